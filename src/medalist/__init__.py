@@ -1,0 +1,1 @@
+"""A competition download in, a valid and strong submission out."""

@@ -1,0 +1,1 @@
+"""From a download to a `Competition`, and from answers back to a submission."""

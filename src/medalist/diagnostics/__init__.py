@@ -1,0 +1,1 @@
+"""Findings about the data: shift between train and test, and leaks."""

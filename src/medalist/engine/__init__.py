@@ -1,0 +1,1 @@
+"""From a plan and a deadline to a run folder."""

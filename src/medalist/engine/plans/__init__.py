@@ -1,0 +1,1 @@
+"""Which models to train for each kind of data, in order of priority."""

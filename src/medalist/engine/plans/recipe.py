@@ -1,0 +1,40 @@
+"""One entry of a plan, and what a plan may know when it chooses its entries."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from medalist.competition.schema import Schema
+from medalist.metrics.task import Task
+
+
+class Situation(Struct, frozen=True):
+    schema: Schema
+    task: Task
+    train_count: int
+    test_count: int
+    fold_count: int
+    seconds: float
+    cpus: int
+    named: tuple[str, ...] = ()
+    """The families that `--models` asks for. A plan lists those even where it would leave them out by default."""
+    pretrained: str | None = None
+    """From `--pretrained`: a model's name or folder, or "" for the default one."""
+
+
+class Recipe(Struct, frozen=True):
+    name: str
+    family: str
+    view: str
+    settings: dict[str, Any] = {}
+    share: float = 1.0
+    """Its claim on the time that is left, against the recipes after it. Time that it leaves goes to them."""
+    folds: int | None = None
+    """A costly model runs only this many of the first folds."""
+    refit: Literal["never", "after", "beside"] = "after"
+    """Also train on all rows: `after` the folds, with their choices, if it is in the blend; or `beside` them."""
+    threads: int = 1
+    spare: bool = False
+    """Run only on time that the others leave."""
+    seed: int = 0
+    """Added to the run's seed."""

@@ -1,0 +1,9 @@
+"""The failures that medalist explains to its user."""
+
+
+class MedalistError(Exception):
+    """A failure with a message for the user. The command line exits with status 1."""
+
+
+class InputError(MedalistError, ValueError):
+    """A file or option is wrong. The message names it and the remedy; the command line exits with status 2."""

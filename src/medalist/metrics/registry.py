@@ -1,0 +1,120 @@
+"""Every metric by name: its direction, what it wants as an answer, and the loss that trains for it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from medalist.errors import InputError
+from medalist.metrics import scores
+from medalist.metrics.task import Answers, Task, head_slices
+
+Wants = Literal["label", "ordinal", "probability", "ranking", "number"]
+NumberLoss = Literal["squared", "absolute"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    wants: Wants
+    higher_is_better: bool
+    function: Callable[..., float]
+    loss: NumberLoss = "squared"
+    """What numbers are trained on. Classes are always trained on cross-entropy."""
+    relative: bool = False
+    """Errors count as ratios, so numbers are learned as logarithms."""
+    top: int = 0
+    """How many ranked labels make an answer."""
+
+    def error(self, score: float) -> float:
+        """The distance from a perfect score: lower is better for every metric."""
+        return 1 - score if self.higher_is_better else score
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", "label", True, scores.accuracy),
+        Metric("f1", "label", True, scores.f1),
+        Metric("f1-macro", "label", True, scores.f1_macro),
+        Metric("f1-micro", "label", True, scores.accuracy),
+        Metric("mcc", "label", True, scores.mcc),
+        Metric("qwk", "ordinal", True, scores.qwk),
+        Metric("logloss", "probability", False, scores.log_loss),
+        Metric("auc", "probability", True, scores.auc),
+        Metric("gini", "probability", True, scores.gini),
+        Metric("average-precision", "probability", True, scores.average_precision),
+        Metric("map@K", "ranking", True, scores.mean_average_precision),
+        Metric("rmse", "number", False, scores.rmse),
+        Metric("rmsle", "number", False, scores.rmsle, relative=True),
+        Metric("mae", "number", False, scores.mae, loss="absolute"),
+        Metric("mape", "number", False, scores.mape, loss="absolute", relative=True),
+        Metric("smape", "number", False, scores.smape, loss="absolute", relative=True),
+        Metric("r2", "number", True, scores.r2),
+        Metric("pearson", "number", True, scores.pearson),
+        Metric("spearman", "number", True, scores.spearman),
+    )
+}
+
+_ALIASES = {
+    "accuracy": "acc categorizationaccuracy",
+    "f1": "fscore fmeasure binaryf1",
+    "f1-macro": "macrof1",
+    "f1-micro": "microf1",
+    "mcc": "matthews matthewscorrcoef",
+    "qwk": "kappa quadratickappa quadraticweightedkappa",
+    "logloss": "crossentropy mlogloss multilogloss binarylogloss multiclasslogloss nll",
+    "auc": "rocauc aucroc auroc",
+    "gini": "normalizedgini",
+    "average-precision": "ap prauc aucpr auprc",
+    "rmse": "rootmeansquarederror mcrmse",
+    "rmsle": "rootmeansquaredlogerror rootmeansquaredlogarithmicerror",
+    "mae": "l1 meanabsoluteerror",
+    "mape": "meanabsolutepercentageerror",
+    "r2": "rsquared",
+    "pearson": "pearsonr correlation",
+    "spearman": "spearmanr",
+}
+
+
+def find_metric(name: str) -> Metric:
+    """The metric that `name` spells, in any case and with any punctuation."""
+    spelling = _squeeze(name)
+    if ranking := re.fullmatch(r"map(?:at)?([1-9]\d*)", spelling):
+        return replace(METRICS["map@K"], name=f"map@{ranking[1]}", top=int(ranking[1]))
+    for known, metric in METRICS.items():
+        spellings = {_squeeze(known), *_ALIASES.get(known, "").split()}
+        if metric.wants != "ranking" and spellings & {spelling, spelling.removesuffix("score")}:
+            return metric
+    raise InputError(f"--metric: there is no metric {name!r}. Choose one of {', '.join(METRICS)}.")
+
+
+def score(task: Task, targets: np.ndarray, answers: Answers, weight: np.ndarray) -> float:
+    """The task's metric, in its own units and sign; with several heads, the mean over them."""
+    metric = find_metric(task.metric)
+    all_binary = len(task.heads) > 1 and set(task.class_counts) == {2}
+    if all_binary and metric.wants == "ranking":
+        return float(metric.function(targets > 0, answers.values[:, 1::2], weight, metric.top))
+    if all_binary and metric.name == "f1-micro":
+        pooled = scores.confusion(targets.ravel(), answers.choices.ravel(), weight.repeat(len(task.heads)), 2)
+        return float(scores.f1(pooled))
+    if all_binary and metric.name == "f1-macro":
+        metric = METRICS["f1"]
+    by_head = []
+    for index, (head, columns) in enumerate(zip(task.heads, head_slices(task.class_counts), strict=True)):
+        truth, values = targets[:, index], answers.values[:, columns]
+        if metric.wants in {"label", "ordinal"}:
+            counts = scores.confusion(truth, answers.choices[:, index], weight, len(head.classes))
+            by_head.append(metric.function(counts))
+        elif metric.wants == "ranking":
+            by_head.append(metric.function(truth[:, None] == np.arange(values.shape[1]), values, weight, metric.top))
+        else:
+            by_head.append(metric.function(truth, values if head.classes else values[:, 0], weight))
+    defined = [value for value in by_head if np.isfinite(value)]
+    return float(np.mean(defined)) if defined else np.nan
+
+
+def _squeeze(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())

@@ -1,0 +1,54 @@
+"""What a competition asks for, as heads: one number or one choice among classes each.
+
+Targets are a float matrix with a column a head, holding the number or the class's index. Predictions are a matrix
+in which each head takes `width` adjacent columns: the number, or a probability for each class.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from msgspec import Struct
+
+
+class Head(Struct, frozen=True):
+    name: str
+    classes: tuple[str, ...] = ()
+    """As train spells them, in natural order; the positive one of two is last. Empty for a number."""
+    ordinal: bool = False
+    """Learned as a number (the class's index) and answered as a class."""
+
+    @property
+    def class_count(self) -> int:
+        """How many probabilities a model gives for this head: 0 when it gives a number."""
+        return 0 if self.ordinal else len(self.classes)
+
+
+class Task(Struct, frozen=True):
+    heads: tuple[Head, ...]
+    metric: str
+    label_set: bool = False
+    """One target holds a set of labels; each label is then a two-class head named after it."""
+
+    @property
+    def class_counts(self) -> tuple[int, ...]:
+        return tuple(head.class_count for head in self.heads)
+
+
+class Answers(Struct, frozen=True):
+    """Final predictions, ready to be scored or written."""
+
+    values: np.ndarray
+    """(rows, total width): probabilities, or numbers in the target's own units."""
+    choices: np.ndarray
+    """(rows, heads): the index of the class chosen; 0 for a number."""
+
+
+def head_slices(class_counts: Sequence[int]) -> list[slice]:
+    """The columns that each head takes in a prediction matrix."""
+    edges = [0, *accumulate(max(count, 1) for count in class_counts)]
+    return [slice(edges[head], edges[head + 1]) for head in range(len(class_counts))]
+
+
+def total_width(class_counts: Sequence[int]) -> int:
+    return sum(max(count, 1) for count in class_counts)

@@ -1,0 +1,1 @@
+"""From a view and a fold to predictions: one module a family."""

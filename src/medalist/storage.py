@@ -1,0 +1,87 @@
+"""Typed values on disk, in formats that execute nothing and outlive upgrades.
+
+A value is any tree of `msgspec.Struct`, containers and scalars whose leaves may also be `np.ndarray`,
+`pl.DataFrame` or `File`. It becomes a folder: `value.json` for the tree, and a file for each heavy leaf.
+"""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+T = TypeVar("T")
+
+# Larger arrays get a file of their own, which processes share by memory map.
+MAPPED_BYTES = 1 << 20
+
+
+class File:
+    """A library's own format, such as LightGBM's text, kept as it is."""
+
+    def __init__(self, suffix: str, content: bytes) -> None:
+        self.suffix, self.content = suffix, content
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, so that a reader or a crash never finds half of it."""
+    draft = _draft_of(path)
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(folder: Path, value: object) -> None:
+    """Store `value` as the new folder `folder`, which appears whole or not at all."""
+    draft = _draft_of(folder)
+    draft.mkdir(parents=True, exist_ok=True)
+    small_arrays: dict[str, np.ndarray] = {}
+    names: list[str] = []
+
+    def store_leaf(leaf: Any) -> Any:
+        if isinstance(leaf, np.generic):
+            return leaf.item()
+        name = str(len(names))
+        if isinstance(leaf, np.ndarray) and leaf.nbytes < MAPPED_BYTES:
+            small_arrays[name] = np.asarray(leaf, order="C")
+        elif isinstance(leaf, np.ndarray):
+            np.save(draft / (name := f"{name}.npy"), leaf, allow_pickle=False)
+        elif isinstance(leaf, File):
+            (draft / (name := name + leaf.suffix)).write_bytes(leaf.content)
+        else:
+            leaf.write_parquet(draft / (name := f"{name}.parquet"), compression="lz4")
+        names.append(name)
+        return name
+
+    try:
+        (draft / "value.json").write_bytes(msgspec.json.encode(value, enc_hook=store_leaf))
+        save_file(small_arrays, draft / "arrays.safetensors")
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def load(folder: Path, kind: type[T]) -> T:
+    """Read what `save` stored. Large arrays are read-only memory maps."""
+    small_arrays = load_file(folder / "arrays.safetensors")
+
+    def load_leaf(leaf_kind: Any, name: str) -> Any:
+        path = folder / Path(name).name
+        if leaf_kind is np.ndarray:
+            return small_arrays[name] if name in small_arrays else np.asarray(np.load(path, mmap_mode="r"))
+        if leaf_kind is File:
+            return File(path.suffix, path.read_bytes())
+        import polars as pl  # Most workers never need it.
+
+        return pl.read_parquet(path, glob=False)
+
+    return msgspec.json.decode((folder / "value.json").read_bytes(), type=kind, dec_hook=load_leaf)
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}.draft")

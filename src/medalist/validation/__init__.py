@@ -1,0 +1,1 @@
+"""Folds that mirror the test set."""

@@ -1,0 +1,27 @@
+"""The split of the training rows."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+PARTS = 5
+
+
+class Folds(Struct, frozen=True):
+    kind: Literal["stratified", "kfold", "group", "time"]
+    column: str | None
+    """The column that the groups or times derive from."""
+    reason: str
+    fold: np.ndarray
+    """For each training row, the fold that validates on it, or -1. Of time folds, fold 0 is the latest."""
+    trains: np.ndarray
+    """(folds, rows): whether the row trains that fold's models."""
+    parts: np.ndarray
+    """A second split of all training rows into `PARTS`, for choices made inside a fold. It cuts across the folds
+    and keeps each group, or stretch of time, together."""
+    series: tuple[str, ...] = ()
+    """With time folds, the columns that tell one series from another."""
+
+    def __len__(self) -> int:
+        return len(self.trains)
