@@ -31,8 +31,9 @@ class Recipe(Struct, frozen=True):
     """Its claim on the time that is left, against the recipes after it. Time that it leaves goes to them."""
     folds: int | None = None
     """A costly model runs only this many of the first folds."""
-    refit: Literal["never", "after", "beside"] = "after"
-    """Also train on all rows: `after` the folds, with their choices, if it is in the blend; or `beside` them."""
+    refit: Literal["never", "after", "only", "beside"] = "after"
+    """Also train on all rows: `after` the folds, with their choices, if it is in the blend; or `beside` them. With
+    `only`, the folds just validate, and the refit alone predicts test."""
     threads: int = 1
     spare: bool = False
     """Run only on time that the others leave."""
