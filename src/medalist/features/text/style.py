@@ -1,0 +1,76 @@
+"""How a text is written, whatever it says: lengths, punctuation, case, scripts and language."""
+
+import numpy as np
+import polars as pl
+
+from medalist.features.feature import Feature
+
+# Shares settle long before this many characters.
+SAMPLED_CHARACTERS = 1000
+
+CHARACTER_GROUPS = {
+    "capitals": r"\p{Lu}",
+    "digits": r"\d",
+    "punctuation": r"[\p{P}\p{S}]",
+    "commas": "[,、，]",
+    "stops": "[.。]",
+    "exclamations and questions": "[!?！？]",
+    "colons": "[:;：；]",
+    "quotes": "[\"'“”‘’«»「」]",
+    "brackets": r"[\p{Ps}\p{Pe}]",
+    "accented letters": r"[\p{Latin}&&[^a-zA-Z]]",
+    "Cyrillic": r"\p{Cyrillic}",
+    "Han": r"\p{Han}",
+    "kana": r"[\p{Hiragana}\p{Katakana}]",
+    "Hangul": r"\p{Hangul}",
+    "other scripts": r"[\p{L}&&[^\p{Latin}\p{Cyrillic}\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]]",
+}
+
+LANGUAGE_MARKERS = {
+    "English": "the and of with to is his her that",
+    "French": "le les et des du une est dans avec",
+    "German": "der und das ein eine mit ist nicht auf",
+    "Spanish": "el los las y una por para con del",
+    "Dutch": "het een van op met voor zijn aan uit",
+    "Italian": "il di che gli della per nel sono",
+}
+
+
+def plain_features(frame: pl.DataFrame, columns: list[str]) -> np.ndarray:
+    """A few figures about each row's texts taken together; the first is the log of their length."""
+    if not columns:
+        return np.empty((frame.height, 0), np.float32)
+    text = pl.concat_str(columns, separator=" ", ignore_nulls=True).fill_null("")
+    sample = text.str.slice(0, SAMPLED_CHARACTERS // 4)
+    figures = [text.str.len_chars().log1p(), *(_share(sample, pattern) for pattern in ("[A-Z]", "[[:punct:]]"))]
+    return frame.select(figure.alias(str(at)).cast(pl.Float32) for at, figure in enumerate(figures)).to_numpy()
+
+
+def style_features(texts: pl.Series) -> list[Feature]:
+    """Every statistic of one column. A missing text has a length of 0 and no shares."""
+    text = pl.col("text")
+    sample = text.str.slice(0, SAMPLED_CHARACTERS)
+    words = text.str.count_matches(" ", literal=True) + 1
+    figures = {
+        "length": text.str.len_chars().fill_null(0),
+        "words": words.fill_null(0),
+        "word length": text.str.len_chars() / words,
+        **{f"share of {group}": _share(sample, pattern) for group, pattern in CHARACTER_GROUPS.items()},
+    }
+    table = pl.DataFrame({"text": texts}).select(**figures).cast(pl.Float32)
+    return [Feature(f"{texts.name}: {figure.name}", (texts.name,), figure.to_numpy()) for figure in table]
+
+
+def language_features(texts: pl.Series) -> list[Feature]:
+    """The share of each language's commonest words among those of all; scripts tell other languages apart."""
+    spaced = " " + texts.str.slice(0, SAMPLED_CHARACTERS).str.to_lowercase() + " "
+    hits = {
+        language: spaced.str.find_many([f" {word} " for word in words.split()]).list.len().cast(pl.Float32).to_numpy()
+        for language, words in LANGUAGE_MARKERS.items()
+    }
+    total = np.maximum(sum(hits.values()), 1)
+    return [Feature(f"{texts.name}: looks {name}", (texts.name,), count / total) for name, count in hits.items()]
+
+
+def _share(text: pl.Expr, pattern: str) -> pl.Expr:
+    return text.str.count_matches(pattern) / text.str.len_chars().clip(1)

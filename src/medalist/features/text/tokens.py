@@ -1,0 +1,98 @@
+"""Texts as runs of 32-bit symbols: characters, or hashes of words. The hashes are the same on every machine."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+START, END = "\x02", "\x03"
+"""Marks around every text, so that n-grams can tell how it opens and closes."""
+
+SPACE, LETTER, LONE = 0, 1, 2
+"""Kinds of character. A lone one is a word by itself: punctuation, or a sign of a script that uses no spaces."""
+
+# Thai and Lao, Burmese, Khmer, kana, Han, half-width kana.
+UNSPACED_SCRIPTS = (
+    (0xE00, 0xF00),
+    (0x1000, 0x10A0),
+    (0x1780, 0x1800),
+    (0x3040, 0x3100),
+    (0x3400, 0xA000),
+    (0xFF66, 0xFFA0),
+)
+HASH_BASE = 0x9E3779B1
+CHUNK_CHARACTERS = 1 << 17
+
+
+class Tokens(NamedTuple):
+    symbols: np.ndarray
+    """uint32: every text's, end to end."""
+    starts: np.ndarray
+    """Where each text begins in `symbols`, and then their length."""
+
+
+def characters(texts: list[str]) -> Tokens:
+    joined = START + (END + START).join(texts) + END if texts else ""
+    return Tokens(np.frombuffer(joined.encode("utf-32-le"), np.uint32), starts_of(len(text) + 2 for text in texts))
+
+
+def words(texts: list[str], ending: int | None = None) -> Tokens:
+    """Words and punctuation marks. With `ending`, each is known by that many last letters and its capital alone."""
+    codes, starts = characters(texts)
+    kinds = _character_kinds().take(codes, mode="clip")
+    joined = np.zeros(len(codes) + 1, bool)
+    joined[1:-1] = (kinds[1:] == LETTER) & (kinds[:-1] == LETTER)
+    firsts = np.flatnonzero((kinds != SPACE) & ~joined[:-1])
+    ends = np.flatnonzero((kinds != SPACE) & ~joined[1:]) + 1
+    if ending is None:
+        return Tokens(_hash_spans(codes, firsts, ends), np.searchsorted(firsts, starts))
+    capital = (codes[firsts] >= ord("A")) & (codes[firsts] <= ord("Z"))
+    endings = _hash_spans(codes, np.maximum(firsts, ends - ending), ends)
+    return Tokens(np.where(capital, np.uint32(0), ~endings), np.searchsorted(firsts, starts))
+
+
+def in_chunks(tokenise: Callable[[list[str]], Tokens], texts: list[str], threads: int = 1) -> Tokens:
+    """Tokenise a piece at a time, which bounds memory and stays in the processor's cache."""
+    edges = chunk_edges(starts_of(map(len, texts)), CHUNK_CHARACTERS)
+    with ThreadPoolExecutor(threads) as pool:
+        pieces = list(pool.map(lambda first, last: tokenise(texts[first:last]), edges[:-1], edges[1:]))
+    lengths = np.concatenate([np.diff(piece.starts) for piece in pieces])
+    return Tokens(np.concatenate([piece.symbols for piece in pieces]), np.append(0, lengths.cumsum()))
+
+
+def chunk_edges(starts: np.ndarray, size: int) -> list[int]:
+    """Rows that cut the texts into at least one piece of about `size` symbols."""
+    cuts = np.unique(np.searchsorted(starts, np.arange(size, starts[-1], size)))
+    return [0, *cuts[cuts < len(starts) - 1].tolist(), len(starts) - 1]
+
+
+def starts_of(lengths: Iterable[int]) -> np.ndarray:
+    return np.append(0, np.fromiter(lengths, np.int64).cumsum())
+
+
+def _hash_spans(codes: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Polynomial hashes of all spans at once, as differences of one running sum."""
+    powers, inverse_powers = _powers(len(codes).bit_length())
+    sums = np.zeros(len(codes) + 1, np.uint32)
+    np.cumsum(codes * powers[: len(codes)], dtype=np.uint32, out=sums[1:])
+    return (sums[ends] - sums[firsts]) * inverse_powers[firsts]
+
+
+@cache
+def _powers(bits: int) -> list[np.ndarray]:
+    bases = HASH_BASE, pow(HASH_BASE, -1, 1 << 32)
+    return [np.full(1 << bits, base, np.uint32).cumprod(dtype=np.uint32) for base in bases]
+
+
+@cache
+def _character_kinds() -> np.ndarray:
+    """By code point. The last entry stands for all beyond it, such as emoji."""
+    groups = np.array([unicodedata.category(chr(code))[0] for code in range(1 << 16)])
+    kinds = np.where(np.isin(groups, ["L", "M", "N"]), LETTER, np.where(groups == "Z", SPACE, LONE)).astype(np.uint8)
+    kinds[[ord("\t"), ord("\r")]] = SPACE
+    for first, end in UNSPACED_SCRIPTS:
+        kinds[first:end] = LONE
+    return kinds

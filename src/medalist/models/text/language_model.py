@@ -1,0 +1,147 @@
+"""An interpolated Kneser-Ney language model for each class; a text goes to the classes that find it likeliest."""
+
+import numpy as np
+from msgspec import Struct
+from numba import njit
+
+from medalist.features.text.ngrams import Ngrams
+from medalist.models.job import Fit, Job
+from medalist.models.text import tables
+from medalist.models.text.readout import as_classes, choose_sharpness, log_prior, read_out
+
+USUAL_SHARPNESS = 2.0
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    order: int = 9
+    """At most the view's longest n-gram."""
+    discount: float = 0.9
+    """What is taken from a count of 1 and handed to the next shorter n-gram."""
+    growth: float = 0.5
+    """The discount grows as this power of the count."""
+    concentration: float = 1.0
+    """A further count that every context hands down."""
+    sharing: float = 0.0
+    """How much of each probability comes from the mean of all classes' models."""
+
+
+class Weights(Struct, frozen=True):
+    table: np.ndarray
+    """(kept n-grams, classes), float16: what a position adds to the log-likelihood, by the n-gram that ends there."""
+    order: int
+    log_prior: np.ndarray
+    sharpness: float
+    bin_means: np.ndarray | None
+
+
+def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
+    view = job.view
+    rows, labels, bin_means = as_classes(job)
+    classes = job.classes or int(labels.max()) + 1
+    kept = np.flatnonzero(view.order <= settings.order)[: tables.table_size(view, classes)]
+    lines = _lines(view, kept)
+    shorter, context = lines[view.shorter[kept]], lines[view.context[kept]]
+    opens = _opens(view, kept, lines, settings.order)
+    discounts = (settings.discount * np.arange(256) ** settings.growth).astype(np.float32)
+    table = np.empty((classes, len(kept)), np.float32)
+    for label in range(classes):
+        own = rows[labels == label]
+        ended = tables.class_counts(view.starts, view.endings, own, np.zeros_like(own), 1, len(lines))[0]
+        ended = np.bincount(lines, ended, len(kept)).astype(np.float32)
+        table[label] = _log_likelihoods(ended, shorter, context, opens, discounts, settings.concentration)
+    table -= table.mean(0)
+    prior, stored = log_prior(labels, job.weight[rows], classes), np.ascontiguousarray(table.T, np.float16)
+    scores = _scores(stored, lines, view, job.valid)
+    sharpness, held_out = choose_sharpness(job, lambda s: read_out(scores * s + prior, bin_means), USUAL_SHARPNESS)
+    return Fit(Weights(stored, settings.order, prior, sharpness, bin_means), held_out, {"sharpness": sharpness})
+
+
+def predict(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:
+    lines = _lines(view, np.flatnonzero(view.order <= weights.order)[: len(weights.table)])
+    return read_out(
+        _scores(weights.table, lines, view, rows) * weights.sharpness + weights.log_prior, weights.bin_means
+    )
+
+
+def _lines(view: Ngrams, kept: np.ndarray) -> np.ndarray:
+    """For every n-gram, the place in `kept` of its longest suffix there."""
+    lines = np.full(len(view.order), -1, np.int32)
+    lines[kept] = np.arange(len(kept))
+    missing = np.flatnonzero(lines < 0)
+    while len(missing):
+        lines[missing] = lines[view.shorter[missing]]
+        missing = missing[lines[missing] < 0]
+    return lines
+
+
+def _opens(view: Ngrams, kept: np.ndarray, lines: np.ndarray, order: int) -> np.ndarray:
+    """Whether each kept n-gram serves as a context: it is neither of the full order, nor the end of a text."""
+    opens = view.order[kept] < min(order, view.order.max())
+    closing = view.endings[view.starts[1:] - 1]
+    while closing.any():
+        opens[lines[closing]] = False
+        closing = view.shorter[closing]
+    opens[0] = True
+    return opens
+
+
+def _scores(table: np.ndarray, lines: np.ndarray, view: Ngrams, rows: np.ndarray) -> np.ndarray:
+    lengths = view.starts[rows + 1] - view.starts[rows]
+    offsets = np.append(0, lengths.cumsum())
+    positions = np.repeat(view.starts[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+    sums = tables.row_sums(offsets, lines[view.endings[positions]], np.arange(len(rows)), table)
+    return sums / np.sqrt(lengths[:, None], dtype=np.float32)
+
+
+def _log_likelihoods(
+    ended: np.ndarray,
+    shorter: np.ndarray,
+    context: np.ndarray,
+    opens: np.ndarray,
+    discounts: np.ndarray,
+    concentration: float,
+) -> np.ndarray:
+    """One class's column of the table, from how many of its positions have each n-gram as their longest.
+
+    A position whose contexts are longer than its own n-gram's backs off through them. That cost splits into a term
+    for the n-gram before and one for this one, so it too can be charged to single n-grams.
+    """
+    work = np.zeros((len(ended), 8), np.float32)
+    work[:, 0] = work[:, 1] = ended
+    _smooth(work, shorter, context, opens, discounts, concentration)
+    arrived = work[context, 6]
+    arrived[0] = 1
+    return np.log(work[:, 5] * work[:, 6] / arrived + 1e-30)
+
+
+@njit(cache=True, error_model="numpy")
+def _smooth(
+    work: np.ndarray,
+    shorter: np.ndarray,
+    context: np.ndarray,
+    opens: np.ndarray,
+    discounts: np.ndarray,
+    concentration: float,
+) -> None:
+    count, spread, followed, total, handed_down, probability, backed_off, share = 0, 1, 2, 3, 4, 5, 6, 7
+    for line in range(len(work) - 1, 0, -1):
+        if work[line, count] > 0:
+            # Kneser-Ney counts the different symbols that come before an n-gram, not its occurrences.
+            work[shorter[line], count] += work[line, count]
+            work[shorter[line], spread] += 1
+            work[context[line], followed] += work[line, count]
+            work[context[line], total] += work[line, spread]
+            work[context[line], handed_down] += discounts[min(int(work[line, spread]), len(discounts) - 1)]
+    for line in range(len(work)):
+        # Followers too rare to have an id count as seen once each.
+        rare = max(work[line, count] - work[line, followed], 0)
+        work[line, total] += rare + concentration
+        handed = work[line, handed_down] + rare * discounts[1] + concentration
+        work[line, share] = handed / work[line, total] if opens[line] else 1
+        if line == 0:
+            work[0, probability], work[0, backed_off] = 1e-4, work[0, share]
+            continue
+        own = work[line, spread] - discounts[min(int(work[line, spread]), len(discounts) - 1)]
+        inherited = work[context[line], share] * work[shorter[line], probability]
+        work[line, probability] = own / work[context[line], total] + inherited
+        work[line, backed_off] = work[line, share] * work[shorter[line], backed_off]

@@ -1,0 +1,138 @@
+"""Linear models on n-grams: one-against-rest SVMs with a squared hinge for classes, ridge regression for numbers.
+
+A feature is an n-gram's presence, scaled by its rarity or by its naive Bayes log-ratio (Wang and Manning's NB-SVM).
+"""
+
+from itertools import count
+
+import numpy as np
+from msgspec import Struct
+
+from medalist.features.text.ngrams import Ngrams
+from medalist.metrics.task import head_slices
+from medalist.models.clock import Clock
+from medalist.models.job import Fit, Job
+from medalist.models.text import kernels, tables
+from medalist.models.text.kernels import LANES
+from medalist.models.text.readout import choose_sharpness, read_out
+
+USUAL_SHARPNESS = 2.5
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    cost: float = 1.0
+    """The inverse of the penalty."""
+    longest: int = 9
+    rarity_power: float = 1.0
+    ratio_power: float = 0.0
+    """The power of the naive Bayes log-ratio in a feature's value."""
+    smoothing: float = 1.0
+    passes: int = 6
+
+
+class Weights(Struct, frozen=True):
+    table: np.ndarray
+    """(n-grams, outputs), float16. Line 0 holds the intercepts."""
+    rarity_power: float
+    longest: int
+    class_counts: tuple[int, ...]
+    sharpness: float
+
+
+def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
+    view, rows = job.view, job.train[job.weight[job.train] > 0]
+    targets, signs = _outputs(job.targets[rows], job.class_counts)
+    table = np.empty((tables.table_size(view, targets.shape[1]), targets.shape[1]), np.float16)
+    squares = _squares(view, len(table), settings.longest, settings.rarity_power)
+    blocks = [slice(first, first + LANES) for first in range(0, table.shape[1], LANES)]
+    clock = job.clock.share(1 - 0.1 * job.rows_to_predict / (len(rows) + job.rows_to_predict) - 0.15)
+    for done, block in enumerate(blocks):
+        block_clock = clock.share(1 / (len(blocks) - done))
+        table[:, block] = _solve(job, rows, targets[:, block], signs[:, block], squares, settings, block_clock)
+    draft = Weights(table, settings.rarity_power, settings.longest, job.class_counts, USUAL_SHARPNESS)
+    if not any(job.class_counts):
+        return Fit(draft)
+    margins = _margins(draft, view, job.valid)
+    sharpness, held_out = choose_sharpness(job, lambda s: _read_heads(margins, job.class_counts, s), USUAL_SHARPNESS)
+    weights = Weights(table, settings.rarity_power, settings.longest, job.class_counts, sharpness)
+    return Fit(weights, held_out, {"sharpness": sharpness})
+
+
+def predict(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:
+    return _read_heads(_margins(weights, view, rows), weights.class_counts, weights.sharpness)
+
+
+def _outputs(targets: np.ndarray, class_counts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """What each linear model learns, and the sign of its class (0 for a number). Two classes share one model."""
+    columns = [
+        head[:, None] if not classes else np.where(head[:, None] == np.arange(classes == 2, classes), 1, -1)
+        for head, classes in zip(targets.T, class_counts, strict=True)
+    ]
+    signs = [column * bool(classes) for column, classes in zip(columns, class_counts, strict=True)]
+    return np.hstack(columns, dtype=np.float32), np.hstack(signs, dtype=np.float32)
+
+
+def _read_heads(margins: np.ndarray, class_counts: tuple[int, ...], sharpness: float) -> np.ndarray:
+    heads = []
+    for classes, columns in zip(class_counts, head_slices([c - (c == 2) for c in class_counts]), strict=True):
+        scores = np.hstack([-margins[:, columns], margins[:, columns]]) / 2 if classes == 2 else margins[:, columns]
+        heads.append(read_out(scores * sharpness, None) if classes else scores)
+    return np.hstack(heads)
+
+
+def _squares(view: Ngrams, size: int, longest: int, rarity_power: float) -> np.ndarray:
+    rarity = tables.rarity(view, size, longest)
+    return np.where(rarity > 0, rarity ** (2 * rarity_power), 0)
+
+
+def _margins(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:
+    size, width = weights.table.shape
+    table = np.zeros((size, tables.lanes_for(width + 1)), np.float32)
+    table[:, :width], table[:, width] = weights.table, _squares(view, size, weights.longest, weights.rarity_power)
+    sums = tables.row_sums(view.offsets, view.listed, rows, table)
+    return sums[:, :width] / np.sqrt(sums[:, width, None] + 1) + table[0, :width]
+
+
+def _solve(
+    job: Job[Ngrams],
+    rows: np.ndarray,
+    targets: np.ndarray,
+    signs: np.ndarray,
+    squares: np.ndarray,
+    settings: Settings,
+    clock: Clock,
+) -> np.ndarray:
+    """The coefficients of up to eight models."""
+    view, width = job.view, targets.shape[1]
+    table = np.zeros((len(squares), 2 * LANES), np.float32)
+    table[:, 0] = squares
+    table[:, LANES : LANES + width] = squares[:, None] * _ratio_squares(view, rows, targets > 0, len(squares), settings)
+    sums = tables.row_sums(view.offsets, view.listed, rows, table)
+    factors = 1 / np.sqrt(sums[:, :1] + 1)
+    norms = sums[:, LANES:] * factors**2
+    typical = norms.mean(0) + 1e-6
+    table[:, 0], table[0, LANES:] = 0, 0.1 * typical
+    ridge = typical / (2 * settings.cost * job.weight[rows, None])
+    parts = tables.in_lanes(targets), tables.in_lanes(signs), factors, ridge, norms + ridge + table[0, LANES:]
+    problem = np.stack(np.broadcast_arrays(*parts), axis=1).astype(np.float32, order="C")
+    duals, scratch = np.zeros((len(rows), LANES), np.float32), np.zeros(5 * LANES, np.float32)
+    entries, random = tables.entries(view.offsets, view.listed, rows), np.random.default_rng(job.seed)
+    for done in count(1):
+        began = clock.elapsed()
+        kernels.descend_dual(*entries, random.permutation(len(rows)), problem, duals, table, scratch)
+        if done >= settings.passes or 2 * clock.elapsed() - began > clock.seconds:
+            break
+    return table[:, :width].clip(-6e4, 6e4)
+
+
+def _ratio_squares(view: Ngrams, rows: np.ndarray, inside: np.ndarray, size: int, settings: Settings) -> np.ndarray:
+    """(n-grams, models): from how much likelier each n-gram is in the rows `inside` a model's class than outside."""
+    if not settings.ratio_power:
+        return np.ones((1, 1), np.float32)
+    at, models = np.nonzero(np.column_stack([inside, np.ones(len(rows), bool)]))
+    counts = tables.class_counts(view.offsets, view.listed, rows[at], models, inside.shape[1] + 1, size)
+    within, outside = counts[:-1], counts[-1] - counts[:-1]
+    balance = (within.sum(1, keepdims=True) + 1) / (outside.sum(1, keepdims=True) + 1)
+    smoothing = settings.smoothing * 2 / (1 + balance)
+    ratios = np.log((within / balance + smoothing) / (outside + smoothing))
+    return (np.abs(ratios) ** (2 * settings.ratio_power)).T

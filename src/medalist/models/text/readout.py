@@ -1,0 +1,49 @@
+"""From a model's class scores to calibrated probabilities; and numbers as classes, for models that only count."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from medalist.models.job import Job, choose_stage
+from medalist.models.text.log_linear import softmax
+
+NUMBER_BINS = 6
+
+
+def as_classes(job: Job[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The training rows that have weight, their labels and, for a number, the mean of each of its bins."""
+    rows = job.train[job.weight[job.train] > 0]
+    targets = job.y[rows]
+    if job.classes:
+        return rows, targets.astype(np.int64), None
+    edges = np.quantile(targets, np.arange(1, NUMBER_BINS) / NUMBER_BINS)
+    labels = np.unique(np.searchsorted(edges, targets) + np.searchsorted(edges, targets, "right"), return_inverse=True)[
+        1
+    ]
+    return rows, labels, np.bincount(labels, targets * job.weight[rows]) / np.bincount(labels, job.weight[rows])
+
+
+def log_prior(labels: np.ndarray, weight: np.ndarray, classes: int) -> np.ndarray:
+    masses = np.bincount(labels, weight, classes) + 0.01
+    return np.log(masses / masses.sum()).astype(np.float32)
+
+
+def read_out(scores: np.ndarray, bin_means: np.ndarray | None) -> np.ndarray:
+    """(rows, classes) logits as predictions."""
+    probabilities = softmax(np.ascontiguousarray(scores.T, np.float32)).T
+    return np.ascontiguousarray(probabilities if bin_means is None else probabilities @ bin_means[:, None], np.float32)
+
+
+def choose_sharpness(
+    job: Job[Any], predict_valid: Callable[[float], np.ndarray], usual: float
+) -> tuple[float, np.ndarray | None]:
+    """The factor on the scores that calibrates them, and held-out predictions. A refit takes the folds' choice."""
+    if not len(job.valid):
+        return job.chosen.get("sharpness", usual), None
+    best, held_out = usual, None
+    for steps in (np.arange(-3.0, 4), np.arange(-6, 7) / 10):
+        candidates = best * 2**steps
+        stage, held_out = choose_stage(job, [predict_valid(float(candidate)) for candidate in candidates])
+        best = float(candidates[stage])
+    return best, held_out
