@@ -1,4 +1,9 @@
-"""The arithmetic of each metric, for one head. Every function takes row weights."""
+"""The arithmetic of each metric, for one head. Every function takes row weights.
+
+These agree with scikit-learn's, whose import alone would take a second from the process that keeps the deadline.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -45,7 +50,7 @@ def log_loss(truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -
 
 
 def auc(truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -> float:
-    return _one_against_rest("roc_auc_score", truth, probabilities, weight)
+    return _one_against_rest(_area_under_roc, truth, probabilities, weight)
 
 
 def gini(truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -> float:
@@ -53,7 +58,7 @@ def gini(truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -> fl
 
 
 def average_precision(truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -> float:
-    return _one_against_rest("average_precision_score", truth, probabilities, weight)
+    return _one_against_rest(_area_under_precision, truth, probabilities, weight)
 
 
 def mean_average_precision(relevant: np.ndarray, scores: np.ndarray, weight: np.ndarray, top: int) -> float:
@@ -97,20 +102,34 @@ def pearson(truth: np.ndarray, values: np.ndarray, weight: np.ndarray) -> float:
 
 
 def spearman(truth: np.ndarray, values: np.ndarray, weight: np.ndarray) -> float:
-    from scipy.stats import rankdata  # Slow to import, and `inspect` scores nothing.
-
-    return pearson(rankdata(truth), rankdata(values), weight)
+    return pearson(_ranks(truth), _ranks(values), weight)
 
 
-def _one_against_rest(name: str, truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -> float:
-    from sklearn import metrics  # Slow to import, and `inspect` scores nothing.
+def _ranks(values: np.ndarray) -> np.ndarray:
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[level]
 
-    present = np.unique(truth).astype(np.int64)
+
+def _one_against_rest(
+    area: Callable[[np.ndarray, np.ndarray], float], truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray
+) -> float:
+    """The mean `area` over classes, given the weight of hits and of misses at each distinct score, highest first."""
+    present = np.unique(truth[weight > 0]).astype(np.int64)
     if len(present) < 2:
         return np.nan
-    positives = [1] if probabilities.shape[1] == 2 else present
-    score = getattr(metrics, name)
-    return np.mean([score(truth == label, probabilities[:, label], sample_weight=weight) for label in positives])
+    areas = []
+    for label in [1] if probabilities.shape[1] == 2 else present:
+        _, level = np.unique(-probabilities[:, label], return_inverse=True)
+        areas.append(area(np.bincount(level, weight * (truth == label)), np.bincount(level, weight * (truth != label))))
+    return float(np.mean(areas))
+
+
+def _area_under_roc(hits: np.ndarray, misses: np.ndarray) -> float:
+    return misses @ (hits.cumsum() - hits / 2) / (hits.sum() * misses.sum())
+
+
+def _area_under_precision(hits: np.ndarray, misses: np.ndarray) -> float:
+    return hits @ (hits.cumsum() / (hits + misses).cumsum().clip(1e-12)) / hits.sum()
 
 
 def _ratio(part: float, whole: float) -> float:

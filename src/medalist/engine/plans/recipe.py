@@ -39,3 +39,11 @@ class Recipe(Struct, frozen=True):
     """Run only on time that the others leave."""
     seed: int = 0
     """Added to the run's seed."""
+    nested: bool = False
+    """Also predicts its fold's training rows, each by a model that never saw it, so that others can read it."""
+    inputs: tuple[str, ...] = ()
+    """Nested recipes whose predictions, fold by fold, it reads as features."""
+    teacher: str | None = None
+    """The recipe whose model of the same fold labels the test rows, which it then trains on too."""
+    twin_of: str | None = None
+    """The recipe that it repeats with another seed. The two are averaged as one model."""

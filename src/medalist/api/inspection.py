@@ -1,0 +1,108 @@
+"""Reading a download without training: `inspect` and `check`."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from medalist.competition.check import check_submission
+from medalist.competition.options import Options, load_options
+from medalist.competition.reading import Competition, read_competition
+from medalist.competition.schema import Decision, Kind, Link
+from medalist.validation.choice import choose_folds
+from medalist.validation.folds import Folds
+
+PathLike = str | os.PathLike[str]
+Download = PathLike | Mapping[str, Any]
+"""A folder, zip or labelled file; or pandas or Polars frames by name, such as `train` and `test`."""
+
+MOST_LISTED_COLUMNS = 12
+
+
+class Validation(Struct, frozen=True):
+    kind: str
+    column: str | None
+    folds: int
+    reason: str
+
+
+class Inspection(Struct, frozen=True):
+    """What was understood about a download, and why."""
+
+    targets: list[str]
+    metric: str
+    train_rows: int
+    test_rows: int
+    columns: dict[str, Kind]
+    column_reasons: dict[str, str]
+    validation: Validation
+    links: list[Link]
+    decisions: list[Decision]
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode()
+
+    def __str__(self) -> str:
+        alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for name, reason in self.column_reasons.items():
+            alike[self.columns.get(name, "pixel"), reason].append(name)
+        lines = [f"{self.train_rows:,} training rows, {self.test_rows:,} test rows", *map(describe, self.decisions)]
+        lines.append("columns:")
+        for (kind, reason), names in sorted(alike.items()):
+            more = f" and {len(names) - MOST_LISTED_COLUMNS} more" if len(names) > MOST_LISTED_COLUMNS else ""
+            lines.append(f"  {kind}: {', '.join(names[:MOST_LISTED_COLUMNS])}{more} ({reason})")
+        return "\n".join(lines)
+
+
+class Understood(NamedTuple):
+    options: Options
+    competition: Competition
+
+    def folds_and_decisions(self) -> tuple[Folds, list[Decision]]:
+        folds = choose_folds(self.competition, self.options)
+        value = f"{len(folds)} {folds.kind} folds".replace("kfold ", "shuffled ")
+        decision = Decision("validation", value + (f" by {folds.column}" if folds.column else ""), folds.reason)
+        return folds, [*self.competition.decisions, decision]
+
+
+def describe(decision: Decision) -> str:
+    return f"{decision.subject}: {decision.value} ({'A GUESS: ' * decision.guess}{decision.reason})"
+
+
+@contextmanager
+def understood(download: Download, config: PathLike | None, flags: dict[str, Any]) -> Iterator[Understood]:
+    """The download as read. What was unpacked from archives lasts until the block ends."""
+    source = download if isinstance(download, Mapping) else Path(download)
+    flags = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in flags.items()}
+    options = load_options(source, None if config is None else Path(config), flags)
+    with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as scratch:
+        yield Understood(options, read_competition(source, options, Path(scratch)))
+
+
+def inspect(download: Download, *, config: PathLike | None = None, **options: Any) -> Inspection:
+    """Work out the task, columns, links and folds; train nothing. `options` are the keys of `medalist.toml`."""
+    with understood(download, config, options) as read:
+        competition, (folds, decisions) = read.competition, read.folds_and_decisions()
+    return Inspection(
+        targets=list(competition.target_names),
+        metric=competition.task.metric,
+        train_rows=competition.train_count,
+        test_rows=competition.test_count,
+        columns=competition.column_kinds(),
+        column_reasons={column.name: column.reason for column in competition.schema.columns},
+        validation=Validation(folds.kind, folds.column, len(folds), folds.reason),
+        links=list(competition.schema.links),
+        decisions=decisions,
+    )
+
+
+def check(submission: PathLike, download: Download, *, config: PathLike | None = None, **options: Any) -> list[str]:
+    """Why the leaderboard would refuse `submission`; empty if it would accept it."""
+    with understood(download, config, options) as read:
+        return check_submission(Path(submission), read.competition)

@@ -1,0 +1,94 @@
+"""A run folder, opened."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from medalist import storage
+from medalist.api.inspection import PathLike, describe
+from medalist.competition.submission import submission_bytes
+from medalist.engine.predictor import Predictor
+from medalist.engine.record import RunRecord
+from medalist.engine.store import RunFolder
+from medalist.errors import InputError
+
+
+class Run:
+    """The result of `run` or `load`."""
+
+    def __init__(self, path: Path, cpus: int) -> None:
+        self.path, self._cpus = path, cpus
+        self._folder = RunFolder(path.absolute())
+        self.record: RunRecord = self._folder.load_record()
+        """What `run.json` holds."""
+
+    @property
+    def cv(self) -> float | None:
+        """The estimate of the submission's test score."""
+        return self.record.cv
+
+    @property
+    def submission(self) -> Path | None:
+        """None where the download had no test rows."""
+        return self.path / self.record.submission if self.record.submission else None
+
+    def predict(self, rows: Any, out: PathLike | None = None) -> pl.DataFrame:
+        """The submission for new test rows: a file, a folder, or a pandas or Polars frame. Also written to `out`."""
+        source = Path(rows) if isinstance(rows, str | os.PathLike) else rows
+        if out is not None and isinstance(source, Path) and Path(out).resolve().is_relative_to(source.resolve()):
+            raise InputError(f"--out: writing {out} would change the input {source}. Name a file outside it.")
+        frame = self._predictor.predict(source)
+        if out is not None:
+            write_output(Path(out), submission_bytes(self._predictor.reading.layout, frame))
+        return frame
+
+    def __str__(self) -> str:
+        record = self.record
+        lines = [describe(decision) for decision in record.decisions]
+        lines += [f"warning: {finding.message} {finding.advice}" for finding in record.findings]
+        lines += [f"failed: {name}: {reason}" for name, reason in record.failures.items()]
+        used = sorted((model for model in record.models if model.weight > 0), key=lambda model: -model.weight)
+        if used:
+            shares = ", ".join(f"{model.name} {model.weight:.0%}" for model in used)
+            lines.append(
+                f"stacked: {', '.join(model.name for model in record.models)}" if record.stacked else f"blend: {shares}"
+            )
+        if record.cv is not None:
+            spread = "" if record.cv_spread is None else f" ± {record.cv_spread:.2g} over folds"
+            plain = f"; {record.cv_plain:.5g} before weighting for shift" if record.cv_plain != record.cv else ""
+            lines.append(f"cv {record.metric}: {record.cv:.5g}{spread}, on {record.cv_rows:,} rows{plain}")
+        if record.stopped_early:
+            lines.append("stopped early: more models no longer improved the blend")
+        lines.append(f"submission: {self.submission or 'none, as there are no test rows; use `medalist predict`'}")
+        lines.append(f"run folder: {self.path}")
+        return "\n".join(lines)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        if not self.record.models:
+            raise InputError(f"{self.path} has no trained model. Repeat its `run` command to finish it.")
+        return Predictor(self._folder, self._cpus)
+
+
+def load(run: PathLike, *, cpus: int | None = None) -> Run:
+    """Open a run folder. Nothing in it is executed."""
+    return Run(Path(run), usable_cpus(cpus))
+
+
+def usable_cpus(wanted: int | None) -> int:
+    if wanted is not None and wanted < 1:
+        raise InputError(f"--cpus: {wanted} is too few. Give 1 or more.")
+    from joblib import cpu_count  # It knows a container's quota and the process's affinity.
+
+    return wanted or cpu_count()
+
+
+def write_output(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        storage.write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"--out: cannot write {path} ({error.strerror}). Name another file.") from error

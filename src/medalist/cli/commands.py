@@ -1,0 +1,144 @@
+"""The commands."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import medalist
+from medalist.cli import flags
+
+app = typer.Typer(
+    help="A competition download in, a valid and strong submission out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def run(
+    download: flags.Download,
+    time: Annotated[str, Option(help="The deadline for the whole process: 45s, 10m, 2h.")] = "10m",
+    metric: flags.Metric = None,
+    out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
+    models: Annotated[str | None, Option(metavar="A,B", help="Use only these; see `medalist models`.")] = None,
+    seed: flags.Seed = None,
+    cpus: flags.Cpus = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="[NAME_OR_FOLDER]", help="Also use a pretrained encoder, which may download.")
+    ] = None,
+    train_only: Annotated[bool, Option("--train-only", help="Learn nothing from the test rows.")] = False,
+    quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
+    config: flags.Config = None,
+    target: flags.Target = None,
+    id: flags.Id = None,
+    ignore: flags.Ignore = None,
+    columns: flags.ColumnKinds = None,
+    weight: flags.Weight = None,
+    train: flags.File = None,
+    test: flags.File = None,
+    labels: flags.File = None,
+    sample: flags.File = None,
+    folds: flags.Folds = None,
+    validation: flags.Validation = None,
+    group: flags.Group = None,
+    time_column: flags.TimeColumn = None,
+    rows_per_class: flags.RowsPerClass = None,
+) -> None:
+    """Train, blend, and write a submission and a report before the deadline."""
+    options = flags.as_options(locals())
+    try:
+        print(medalist.run(**options, began=medalist.IMPORTED_AT))
+    except KeyboardInterrupt:
+        print("medalist: interrupted. The best submission so far is kept; the same command resumes.", file=sys.stderr)
+        raise
+
+
+@app.command()
+def inspect(
+    download: flags.Download,
+    metric: flags.Metric = None,
+    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    seed: flags.Seed = None,
+    config: flags.Config = None,
+    target: flags.Target = None,
+    id: flags.Id = None,
+    ignore: flags.Ignore = None,
+    columns: flags.ColumnKinds = None,
+    weight: flags.Weight = None,
+    train: flags.File = None,
+    test: flags.File = None,
+    labels: flags.File = None,
+    sample: flags.File = None,
+    folds: flags.Folds = None,
+    validation: flags.Validation = None,
+    group: flags.Group = None,
+    time_column: flags.TimeColumn = None,
+    rows_per_class: flags.RowsPerClass = None,
+) -> None:
+    """Say what was understood and why; train nothing."""
+    inspection = medalist.inspect(**flags.as_options(locals() | {"json": None}))
+    print(inspection.to_json() if json else inspection)
+
+
+@app.command()
+def predict(
+    run: flags.RunPath,
+    rows: Annotated[Path, Argument(metavar="FOLDER_OR_FILE", help="New test rows.", show_default=False)],
+    out: Annotated[Path, Option(help="The submission file to write.", show_default=False)],
+    cpus: flags.Cpus = None,
+) -> None:
+    """Predict new test rows, in the run's submission layout."""
+    frame = medalist.load(run, cpus=cpus).predict(rows, out)
+    print(f"{len(frame):,} rows written to {out}")
+
+
+@app.command()
+def check(
+    submission: Annotated[Path, Argument(help="The file to upload.", show_default=False)],
+    download: flags.Download,
+    metric: flags.Metric = None,
+    config: flags.Config = None,
+    target: flags.Target = None,
+    id: flags.Id = None,
+    train: flags.File = None,
+    test: flags.File = None,
+    labels: flags.File = None,
+    sample: flags.File = None,
+) -> None:
+    """Say whether the leaderboard would accept a submission."""
+    if problems := medalist.check(**flags.as_options(locals())):
+        raise medalist.InputError("\n  ".join([f"{submission} would be refused:", *problems]))
+    print(f"{submission} is valid")
+
+
+@app.command()
+def models() -> None:
+    """List the models, what each reads, and whether it is installed."""
+    from medalist.models.catalogue import FAMILIES
+
+    rows = [("name", "reads", "installed", "")]
+    rows += [(each.name, ", ".join(each.views), "yes" if each.installed else "no", each.about) for each in FAMILIES]
+    widths = [max(len(row[at]) for row in rows) for at in range(4)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+@app.command()
+def demo(
+    time: Annotated[str, Option(help="The deadline.")] = "20s",
+    out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
+) -> None:
+    """Do the whole job on the breast cancer data that ships with scikit-learn."""
+    from medalist.api.demo import grade_demo, write_demo
+
+    with tempfile.TemporaryDirectory(prefix="medalist-") as scratch:
+        answers = write_demo(download := Path(scratch) / "demo")
+        result = medalist.run(download, time=time, metric="auc", out=out, began=medalist.IMPORTED_AT)
+    assert result.submission
+    print(f"{result}\nheld-back test rows: auc {grade_demo(result.submission, answers):.5g}")

@@ -1,0 +1,87 @@
+"""What to do with the time that the plan leaves: more seeds of the blend's best models, and pseudo-labels."""
+
+from msgspec import structs
+
+from medalist.engine.agenda import Agenda
+from medalist.engine.entry import Entry
+
+PATIENCE = 6
+"""After this many encores in a row that gain nothing, the run stops early."""
+SMALLEST_GAIN = 3e-4
+
+
+class Encores:
+    def __init__(self, agenda: Agenda, pseudo_labels: bool) -> None:
+        self._agenda, self._pseudo_labels = agenda, pseudo_labels
+        self._weights: dict[str, float] = {}
+        self._best_loss = float("inf")
+        self._since_gain = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self._since_gain >= PATIENCE
+
+    def hear(self, weights: dict[str, float], loss: float) -> None:
+        """Take in the latest blend."""
+        self._weights = weights
+        if loss < self._best_loss * (1 - SMALLEST_GAIN):
+            self._best_loss, self._since_gain = loss, 0
+        for entry in self._agenda.entries.values():
+            entry.wanted = weights.get(entry.recipe.twin_of or entry.recipe.name, 0) >= 0.05
+
+    def add_one(self, seconds_left: float) -> bool:
+        """Put one more recipe on the agenda, if any is promising and fits."""
+        agenda = self._agenda
+        free = agenda.free_time(seconds_left)
+        candidates = [
+            entry
+            for name, entry in agenda.entries.items()
+            if self._weights.get(name, 0) > 0 and entry.complete and name not in agenda.failures
+            if entry.cost < 0.9 * free and 1.2 * entry.usual_seconds * (1 + entry.needs_refit) < seconds_left
+        ]
+        if self.exhausted or not candidates:
+            return False
+        added = self._student(candidates) or self._repeat(candidates, free)
+        self._since_gain += added
+        return added
+
+    def _student(self, candidates: list[Entry]) -> bool:
+        """One try at pseudo-labels, for the strongest model whose folds each predicted the test rows."""
+        entries = self._agenda.entries.values()
+        teachers = [entry for entry in candidates if not entry.needs_refit and not entry.recipe.nested]
+        if not (self._pseudo_labels and teachers) or any(entry.recipe.teacher for entry in entries):
+            return False
+        recipe = max(teachers, key=lambda entry: self._weights[entry.recipe.name]).recipe
+        name = f"{recipe.name}+pseudo"
+        self._agenda.add(structs.replace(recipe, name=name, teacher=recipe.name, refit="never", spare=True, share=1))
+        return True
+
+    def _repeat(self, candidates: list[Entry], free: float) -> bool:
+        twins = {entry.recipe.name: self._twins(entry) for entry in candidates}
+        candidates = [entry for entry in candidates if not any(_same(entry, twin) for twin in twins[entry.recipe.name])]
+        if not candidates:
+            return False
+        entry = max(
+            candidates, key=lambda entry: self._weights[entry.recipe.name] / (1 + len(twins[entry.recipe.name]))
+        )
+        recipe, seed = entry.recipe, len(self._agenda.entries)
+        # A model that the clock cut short gains more from one longer run than from a twin.
+        longer = entry.short_of_time and free > 3 * entry.cost and not twins[recipe.name]
+        longer &= not any(name.startswith(f"{recipe.name}+longer") for name in self._agenda.entries)
+        name, twin_of = (f"{recipe.name}+longer", None) if longer else (f"{recipe.name}+{seed}", recipe.name)
+        added = self._agenda.add(structs.replace(recipe, name=name, seed=1000 + seed, twin_of=twin_of, spare=True))
+        share = self._weights[recipe.name] * free / entry.cost if longer else 0
+        added.unit_seconds = max(
+            max(share, 2.5 * longer) * entry.usual_seconds * 0.9,
+            *(unit.allowed_seconds for unit in entry.done.values()),
+        )
+        added.wanted = entry.wanted and not longer
+        return True
+
+    def _twins(self, entry: Entry) -> list[Entry]:
+        return [other for other in self._agenda.entries.values() if other.recipe.twin_of == entry.recipe.name]
+
+
+def _same(entry: Entry, twin: Entry) -> bool:
+    """Whether another seed changed nothing."""
+    return 0 in twin.done and abs(twin.done[0].checksum / (entry.done[0].checksum or 1) - 1) < 1e-6

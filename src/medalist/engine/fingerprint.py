@@ -1,0 +1,40 @@
+"""What makes two calls the same run: their input files, task, folds and seed."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from medalist.competition.reading import Competition
+from medalist.engine.record import Problem
+
+MOST_HASHED_BYTES = 256_000_000
+
+
+def fingerprint(competition: Competition, problem: Problem) -> str:
+    digest = hashlib.sha256()
+    columns = [(column.name, column.kind) for column in competition.schema.columns]
+    links = [(link.table, link.columns, link.to_table) for link in competition.schema.links]
+    digest.update(msgspec.json.encode([columns, links, problem], enc_hook=_array_digest, order="sorted"))
+    for part in sorted(map(_path_digest, competition.inputs)):
+        digest.update(part)
+    if not competition.inputs:
+        for frame in (competition.rows.main, *competition.rows.sides.values()):
+            digest.update(frame.hash_rows().to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _array_digest(array: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+
+
+def _path_digest(path: Path) -> bytes:
+    """Of the content, so that a moved download is the same. A folder of images counts by names and sizes."""
+    if path.is_dir():
+        listing = sorted((file.relative_to(path).as_posix(), file.stat().st_size) for file in path.rglob("*.*"))
+        return hashlib.sha256(msgspec.json.encode(listing)).digest()
+    with path.open("rb") as file:
+        if (status := path.stat()).st_size > MOST_HASHED_BYTES:
+            return hashlib.sha256(file.read(1 << 20) + f"{status.st_size} {status.st_mtime_ns}".encode()).digest()
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,0 +1,56 @@
+"""The rows, targets and weights that one unit trains on."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from medalist.engine.plans.recipe import Recipe
+from medalist.engine.record import REFIT, Problem
+from medalist.metrics.registry import find_metric
+from medalist.metrics.task import head_slices
+from medalist.models.clock import Clock
+from medalist.models.job import Job
+from medalist.validation.folds import PARTS
+
+CONFIDENT_SHARE = 0.7
+PSEUDO_WEIGHT = 0.5
+
+
+def job_for(
+    problem: Problem, recipe: Recipe, fold: int, view: Any, broken: np.ndarray | None, clock: Clock
+) -> Job[Any]:
+    folds, padding = problem.folds, (0, problem.test_count)
+    trains = (problem.weight > 0) & (True if fold == REFIT else folds.trains[fold])
+    if broken is not None:
+        trains[broken[broken < len(trains)]] = False
+    return Job(
+        view=view,
+        train=np.flatnonzero(trains),
+        valid=np.flatnonzero((folds.fold == fold) & (fold != REFIT)),
+        targets=np.pad(problem.space.learned(problem.targets), (padding, (0, 0))),
+        weight=np.pad(problem.weight / problem.weight[trains].mean(), padding, constant_values=1).astype(np.float32),
+        parts=np.concatenate([folds.parts, np.arange(problem.test_count) % PARTS]).astype(np.int64),
+        class_counts=problem.task.class_counts,
+        loss=find_metric(problem.task.metric).loss,
+        clock=clock,
+        rows_to_predict=0,
+        seed=int(np.random.SeedSequence([abs(problem.seed), recipe.seed, fold - REFIT]).generate_state(1)[0] >> 1),
+        threads=recipe.threads,
+    )
+
+
+def with_pseudo_labels(job: Job[Any], predictions: np.ndarray) -> Job[Any]:
+    """Add the test rows, labelled by `predictions`: all of them for numbers, the surest of each class for classes."""
+    first = len(job.targets) - len(predictions)
+    targets, weight, sure = job.targets.copy(), job.weight.copy(), np.ones(len(predictions), bool)
+    for head, columns in enumerate(head_slices(job.class_counts)):
+        values = predictions[:, columns]
+        targets[first:, head] = values.argmax(1) if job.class_counts[head] else values[:, 0]
+    if len(job.class_counts) == 1 and job.classes:
+        confidence, labels = predictions.max(1), predictions.argmax(1)
+        for label in np.unique(labels):
+            rows = labels == label
+            sure[rows] = confidence[rows] >= np.quantile(confidence[rows], 1 - CONFIDENT_SHARE)
+    weight[first:] = PSEUDO_WEIGHT
+    return replace(job, train=np.concatenate([job.train, first + np.flatnonzero(sure)]), targets=targets, weight=weight)

@@ -1,0 +1,208 @@
+"""From the finished models to a blend, its honest score and its predictions for the test rows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from medalist.engine.record import Contribution, Ensemble, Member, ModelRecord, Problem
+from medalist.engine.store import RunFolder
+from medalist.ensemble.blend import Blend, Judged, fit_blend, nested_answers, own_exponent
+from medalist.ensemble.calibration import sharpen
+from medalist.ensemble.evidence import Evidence
+from medalist.ensemble.rules import answer, fit_rules
+from medalist.metrics.registry import score
+from medalist.metrics.task import Answers, total_width
+
+MOST_BLENDED_CELLS = 40_000_000
+
+
+class Estimate(NamedTuple):
+    cv: float | None = None
+    cv_plain: float | None = None
+    cv_spread: float | None = None
+    cv_error: float | None = None
+    cv_rows: int = 0
+
+
+class Verdict(NamedTuple):
+    roster: list[Member]
+    ensemble: Ensemble
+    estimate: Estimate
+    loss: float
+    models: list[ModelRecord]
+    test: np.ndarray
+
+
+class _Assessed(NamedTuple):
+    exponent: float
+    cv: float | None
+    loss: float
+    rows: int
+    seconds: float
+
+
+def predict_ensemble(
+    ensemble: Ensemble, unit: Callable[[Contribution], np.ndarray], plain: np.ndarray, class_counts: tuple[int, ...]
+) -> np.ndarray:
+    """Blend new rows, given each unit's predictions for them."""
+    if not ensemble.members or not len(plain):
+        return np.tile(ensemble.prior, (len(plain), 1))
+    predictions = [
+        sharpen(np.asarray(sum(part.share * unit(part) for part in member.contributions)), exponent, class_counts)
+        for at, (member, exponent) in enumerate(zip(ensemble.members, ensemble.exponents, strict=True))
+        if ensemble.blend.reads(at)
+    ]
+    return ensemble.blend.combine(predictions, plain, class_counts)
+
+
+class Judge:
+    def __init__(self, folder: RunFolder, problem: Problem, plain: np.ndarray, shift_weight: np.ndarray) -> None:
+        self._folder, self._problem = folder, problem
+        count = len(problem.targets)
+        self._plain_test, self._width = plain[count:], total_width(problem.task.class_counts)
+        self._all = Evidence(
+            problem.task,
+            problem.space,
+            problem.targets,
+            problem.weight * shift_weight,
+            problem.folds.parts,
+            plain[:count],
+        )
+        self._assessed: dict[tuple[object, ...], _Assessed] = {}
+
+    def verdict(self, roster: list[Member]) -> Verdict:
+        """With an empty roster, the best guess that ignores the rows."""
+        usable = self._usable(roster)
+        assessed = {member.name: self._assess(member, usable) for member in roster}
+        prior, rows = self._all.prior(), np.flatnonzero(usable)
+        if roster:
+            members, rows, (blend, nested) = self._best_blend(self._admitted(roster, usable), assessed, usable)
+            estimate, loss = self._estimate(nested, rows), self._all.take(rows).loss(nested)
+        else:
+            members, rows, estimate, loss = [], rows[:10_000], Estimate(), np.inf
+            nested = np.tile(prior, (len(rows), 1))
+            blend = Blend([], 1, None, fit_rules(nested, self._all.take(rows)))
+        ensemble = Ensemble(members, [assessed[member.name].exponent for member in members], blend, prior, rows, nested)
+        weights = {member.name: weight for member, weight in zip(members, blend.weights, strict=True)}
+        models = [
+            ModelRecord(
+                member.name,
+                member.recipes[0].family,
+                facts.cv,
+                member.folds,
+                facts.rows,
+                round(facts.seconds, 2),
+                weights.get(member.name, 0),
+            )
+            for member, facts in zip(roster, assessed.values(), strict=True)
+        ]
+        test = predict_ensemble(ensemble, self._test_predictions, self._plain_test, self._problem.task.class_counts)
+        return Verdict(roster, ensemble, estimate, loss, models, test)
+
+    def fold_score(self, recipe: str, fold: int) -> float | None:
+        """A quick figure for the progress display."""
+        evidence = self._all.take(np.flatnonzero(self._problem.folds.fold == fold))
+        predictions = self._folder.load_result(recipe, fold).valid
+        answers = answer(predictions, evidence.task, evidence.space, fit_rules(predictions, evidence))
+        return _finite(score(evidence.task, evidence.targets, answers, evidence.weight))
+
+    def _usable(self, roster: list[Member]) -> np.ndarray:
+        usable = self._all.weight > 0
+        for view in {recipe.view for member in roster for recipe in member.recipes}:
+            if (broken := self._folder.load_notes(view).broken) is not None:
+                usable[broken[broken < len(usable)]] = False
+        return usable
+
+    def _rows(self, folds: int, usable: np.ndarray) -> np.ndarray:
+        fold = self._problem.folds.fold
+        return np.flatnonzero(usable & (fold >= 0) & (fold < folds))
+
+    def _out_of_fold(self, member: Member, rows: np.ndarray) -> np.ndarray:
+        fold_of = self._problem.folds.fold
+        predictions = np.empty((len(rows), self._width), np.float32)
+        for fold in np.unique(fold_of[rows]):
+            mean = np.mean([self._folder.load_result(recipe.name, fold).valid for recipe in member.recipes], axis=0)
+            inside = fold_of[rows] == fold
+            predictions[inside] = mean[np.searchsorted(np.flatnonzero(fold_of == fold), rows[inside])]
+        return predictions
+
+    def _test_predictions(self, unit: Contribution) -> np.ndarray:
+        return np.asarray(self._folder.load_result(unit.recipe, unit.fold).test)
+
+    def _assess(self, member: Member, usable: np.ndarray) -> _Assessed:
+        key = (member.contributions, member.folds, int(usable.sum()))
+        if key not in self._assessed:
+            rows = self._rows(member.folds, usable)
+            evidence, predictions = self._all.take(rows), self._out_of_fold(member, rows)
+            exponent = own_exponent(predictions, evidence)
+            predictions = sharpen(predictions, exponent, evidence.task.class_counts)
+            cv = score(evidence.task, evidence.targets, nested_answers(predictions, evidence), evidence.weight)
+            units = {(part.recipe, part.fold) for part in member.contributions}
+            units |= {(recipe.name, fold) for recipe in member.recipes for fold in range(member.folds)}
+            results = [self._folder.load_result(*unit) for unit in units]
+            seconds = sum(result.seconds * result.threads for result in results)
+            self._assessed[key] = _Assessed(exponent, _finite(cv), evidence.loss(predictions), len(rows), seconds)
+        return self._assessed[key]
+
+    def _admitted(self, roster: list[Member], usable: np.ndarray) -> list[Member]:
+        """A model trained on pseudo-labels must beat its teacher by more than the noise."""
+        by_name = {member.name: member for member in roster}
+
+        def earns_place(member: Member) -> bool:
+            if (teacher := by_name.get(member.recipes[0].teacher or "")) is None:
+                return True
+            rows = self._rows(min(member.folds, teacher.folds), usable)
+            return self._all.take(rows).clearly_better(
+                self._out_of_fold(member, rows), self._out_of_fold(teacher, rows)
+            )
+
+        return list(filter(earns_place, roster))
+
+    def _best_blend(
+        self, roster: list[Member], assessed: dict[str, _Assessed], usable: np.ndarray
+    ) -> tuple[list[Member], np.ndarray, Judged]:
+        """Blend the models that ran the most folds, then let those that ran fewer in where they help on those rows."""
+        best: tuple[list[Member], np.ndarray, Judged] | None = None
+        counts = self._problem.task.class_counts
+        for folds in sorted({member.folds for member in roster}, reverse=True):
+            rows = self._rows(folds, usable)
+            members = [member for member in roster if member.folds >= folds]
+            room = max(MOST_BLENDED_CELLS // (len(rows) * self._width), 2)
+            members = sorted(members, key=lambda member: assessed[member.name].loss)[:room]
+            predictions = np.stack(
+                [sharpen(self._out_of_fold(member, rows), assessed[member.name].exponent, counts) for member in members]
+            )
+            evidence = self._all.take(rows)
+            judged = fit_blend(predictions, evidence, stack=len(members) > 1)
+            if best is None or evidence.clearly_better(
+                judged.nested, best[2].nested[np.isin(best[1], rows)], errors=0.5
+            ):
+                best = (members, rows, judged)
+        assert best is not None
+        return best
+
+    def _estimate(self, nested: np.ndarray, rows: np.ndarray) -> Estimate:
+        evidence = self._all.take(rows)
+        answers = nested_answers(nested, evidence)
+
+        def scored(some: np.ndarray | slice, weight: np.ndarray) -> float:
+            subset = Answers(answers.values[some], answers.choices[some])
+            return score(evidence.task, evidence.targets[some], subset, weight[some])
+
+        folds = self._problem.folds.fold[rows]
+        split = folds if len(np.unique(folds)) > 2 else evidence.parts
+        scores = [scored(split == part, evidence.weight) for part in np.unique(split)]
+        scores = [value for value in scores if np.isfinite(value)]
+        spread = float(np.std(scores, ddof=1)) if len(scores) > 1 else None
+        return Estimate(
+            _finite(scored(slice(None), evidence.weight)),
+            _finite(scored(slice(None), self._problem.weight[rows])),
+            spread,
+            None if spread is None else spread / len(scores) ** 0.5,
+            len(rows),
+        )
+
+
+def _finite(value: float) -> float | None:
+    return value if np.isfinite(value) else None

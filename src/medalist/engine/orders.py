@@ -1,0 +1,63 @@
+"""The messages between the scheduler and its workers."""
+
+from msgspec import Struct
+
+from medalist.engine.plans.recipe import Recipe
+from medalist.models.catalogue import find_family
+from medalist.models.family import Runtime
+
+
+class _Order(Struct, frozen=True, tag=True):
+    recipe: Recipe
+
+    @property
+    def runtime(self) -> Runtime:
+        return find_family(self.recipe.family, self.recipe.view).runtime
+
+    @property
+    def cores(self) -> int:
+        return 1
+
+
+class Prepare(_Order, frozen=True):
+    """Import the recipe's family and check its settings."""
+
+
+class BuildView(_Order, frozen=True):
+    """Build the view that the recipe reads."""
+
+    folder: str
+    threads: int
+
+
+class Train(_Order, frozen=True):
+    folder: str
+    fold: int
+    seconds: float
+    limit: float
+    """The seconds from now within which it must be stored, imports and loading included."""
+    predicts_test: bool
+    chosen: dict[str, float] = {}
+    replay_from: str | None = None
+    """A run folder whose record of this unit's clock is repeated."""
+
+    @property
+    def cores(self) -> int:
+        return self.recipe.threads
+
+
+class Predict(_Order, frozen=True):
+    """Predict new rows, whose views lie in `scratch`, and leave the predictions there."""
+
+    folder: str
+    fold: int
+    scratch: str
+    rows: int
+
+
+Order = Prepare | BuildView | Train | Predict
+
+
+class Reply(Struct, frozen=True):
+    error: str | None = None
+    bad_input: bool = False

@@ -1,0 +1,61 @@
+"""The plan for the table view: cheap, diverse models first."""
+
+from msgspec import structs
+
+from medalist.engine.plans.recipe import Recipe, Situation
+from medalist.metrics.task import total_width
+
+TABLE_KINDS = ("number", "category", "datetime", "text", "colour")
+MOST_KERNEL_ROWS = 7000
+CELLS_A_SECOND = 250_000
+"""Roughly how many cells a core can boost to convergence in a second, for each tree a round."""
+
+CROSSED = {"skip": ("cycle",)}
+
+
+def recipes(situation: Situation) -> list[Recipe]:
+    schema = situation.schema
+    if not (schema.names(*TABLE_KINDS) or schema.side_columns):
+        return []
+    categorical = len(schema.names("category")) > 4 * len(schema.names("number"))
+    plan = [
+        Recipe("lightgbm", "lightgbm", "table", {"leaves": 15, "learning_rate": 0.04, "feature_fraction": 0.3}),
+        Recipe("linear", "linear", "table", {"skip": ("aggregate", "count")} if categorical else {}, share=1),
+        Recipe("kernel", "kernel", "table", share=1.5),
+        Recipe(
+            "lightgbm-extra", "lightgbm", "table", {**CROSSED, "extra_trees": True, "leaves": 48, "leaf_rows": 8}, 1.5
+        ),
+        Recipe("network", "network", "table", share=2),
+        Recipe("catboost", "catboost", "table", CROSSED if categorical else {}, share=2),
+        Recipe("forest", "forest", "table", {"extra_trees": True, "leaf_rows": 3, "feature_fraction": 0.3}, 0.6),
+        Recipe("kernel-smooth", "kernel", "table", {"shape": "matern", "width": 1.5, "passes": 2}, spare=True),
+        Recipe("network-long", "network", "table", {"epochs": 80, "depth": 3, "dropout": 0.15}, spare=True),
+        Recipe("catboost-shallow", "catboost", "table", {**CROSSED, "depth": 4, "follow_metric": False}, spare=True),
+        Recipe(
+            "lightgbm-deep",
+            "lightgbm",
+            "table",
+            {"leaves": 127, "leaf_rows": 30, "feature_fraction": 0.2, "learning_rate": 0.02, "follow_metric": False},
+            spare=True,
+        ),
+    ]
+    if situation.train_count > MOST_KERNEL_ROWS and "kernel" not in situation.named:
+        plan = [recipe for recipe in plan if recipe.family != "kernel"]
+    if situation.named:
+        plan = [recipe for recipe in plan if recipe.family in situation.named]
+    return _within_reach(plan, situation)
+
+
+def _within_reach(plan: list[Recipe], situation: Situation) -> list[Recipe]:
+    """Where the budget cannot carry every model, a few that converge beat many that do not."""
+    trees = sum(count if count > 2 else 1 for count in situation.task.class_counts)
+    cells = situation.train_count * (10 + len(situation.schema.names(*TABLE_KINDS)))
+    boosts = situation.seconds * situation.cpus * CELLS_A_SECOND / (cells * trees)
+    if total_width(situation.task.class_counts) > 12 and boosts < 60 and not situation.named:
+        # Boosters grow a tree for each class; the others learn all classes at once.
+        return [recipe for recipe in plan if recipe.family not in {"lightgbm", "catboost"}]
+    if boosts > 40:
+        return plan
+    folds = None if boosts > 15 else min(situation.cpus, situation.fold_count)
+    first = {"lightgbm", "network", *situation.named}
+    return [structs.replace(recipe, folds=folds, spare=recipe.name not in first) for recipe in plan]

@@ -1,0 +1,136 @@
+"""What a run folder stores about itself. A change to these, or to any stored value, is a new `FORMAT`."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from medalist.competition.schema import Decision
+from medalist.diagnostics.finding import Finding
+from medalist.engine.plans.recipe import Recipe
+from medalist.ensemble.blend import Blend
+from medalist.metrics.space import Space
+from medalist.metrics.task import Task
+from medalist.models.job import CurvePoint
+from medalist.validation.folds import Folds
+
+FORMAT = 1
+REFIT = -1
+"""The fold number of a model trained on all rows."""
+
+
+class Problem(Struct, frozen=True):
+    """All that a unit of work needs beside its view."""
+
+    task: Task
+    space: Space
+    folds: Folds
+    targets: np.ndarray
+    """In their own units."""
+    weight: np.ndarray
+    test_count: int
+    seed: int
+    train_only: bool
+    view_settings: dict[str, dict[str, Any]]
+
+
+class ViewNotes(Struct, frozen=True):
+    broken: np.ndarray | None
+    findings: list[Finding]
+
+
+class UnitResult(Struct, frozen=True):
+    """One model on one fold. Predictions are in the units in which they were learned."""
+
+    valid: np.ndarray
+    test: np.ndarray | None
+    train: np.ndarray | None
+    """Of a nested recipe: a row for every training row, predicted by a model that never saw it."""
+    chosen: dict[str, float]
+    curve: list[CurvePoint]
+    importance: dict[str, float]
+    allowed_seconds: float
+    seconds: float
+    threads: int
+    given: dict[str, float]
+    readings: np.ndarray
+    """The clock's, which with `given`, the folds' choices, repeat the unit exactly."""
+
+
+class Contribution(Struct, frozen=True):
+    recipe: str
+    fold: int
+    share: float
+
+
+class Member(Struct, frozen=True):
+    """One model as the blend sees it: a recipe, with its twins."""
+
+    recipes: tuple[Recipe, ...]
+    folds: int
+    """It has validated on this many of the first folds."""
+    contributions: tuple[Contribution, ...]
+    """The units whose weighted sum predicts new rows."""
+
+    @property
+    def name(self) -> str:
+        return self.recipes[0].name
+
+
+class Ensemble(Struct, frozen=True):
+    """All that turns the units' predictions into answers."""
+
+    members: list[Member]
+    exponents: list[float]
+    blend: Blend
+    prior: np.ndarray
+    """The prediction for every row while there are no members."""
+    rows: np.ndarray
+    nested: np.ndarray
+    """The validated training rows, and the blend's honest predictions for them."""
+
+
+class ModelRecord(Struct, frozen=True):
+    name: str
+    family: str
+    cv: float | None
+    folds: int
+    rows: int
+    seconds: float
+    weight: float
+
+
+class Moment(Struct, frozen=True):
+    seconds: float
+    cv: float | None
+
+
+class RunRecord(Struct, frozen=True, kw_only=True):
+    """`run.json`."""
+
+    format: int
+    metric: str
+    cv: float | None = None
+    cv_plain: float | None = None
+    """Before weighting for shift."""
+    cv_spread: float | None = None
+    """The standard deviation over folds."""
+    cv_error: float | None = None
+    """The standard error of `cv`."""
+    cv_rows: int = 0
+    stacked: bool = False
+    models: list[ModelRecord] = []
+    failures: dict[str, str] = {}
+    findings: list[Finding] = []
+    decisions: list[Decision] = []
+    timeline: list[Moment] = []
+    seconds: float = 0.0
+    """Spent by all calls together."""
+    finished: bool = False
+    stopped_early: bool = False
+    submission: str = ""
+    ensemble: str = ""
+    """The current folder under `ensembles/`."""
+    roster: list[Member] = []
+    """Every model that was offered to the blend."""
+    fingerprint: str

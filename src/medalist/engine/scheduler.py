@@ -1,0 +1,133 @@
+"""The loop that keeps the cores busy, the submission current and the deadline.
+
+Training happens in workers, which can be killed, and blending in a thread, which can be abandoned. The loop itself
+never waits past the deadline.
+"""
+
+import threading
+import time
+from concurrent.futures import Future, wait
+
+from medalist.engine.agenda import Agenda
+from medalist.engine.encores import Encores
+from medalist.engine.judge import Judge
+from medalist.engine.orders import Train
+from medalist.engine.progress import Progress, describe
+from medalist.engine.publisher import Edition, Publisher
+from medalist.engine.record import REFIT, Member
+from medalist.engine.workers import LocalWorkers, Outcome
+from medalist.errors import InputError
+
+TICK_SECONDS = 0.5
+BLENDING_SHARE = 0.06
+"""Of one core's time, until the last blend."""
+SECONDS_AFTER_INTERRUPT = 5.0
+
+
+class Scheduler:
+    def __init__(
+        self,
+        agenda: Agenda,
+        encores: Encores,
+        workers: LocalWorkers,
+        judge: Judge,
+        publisher: Publisher,
+        progress: Progress,
+        blend_seconds: float,
+    ) -> None:
+        """`blend_seconds` is a first guess at what a blend takes."""
+        self._agenda, self._encores, self._workers = agenda, encores, workers
+        self._judge, self._publisher, self._progress = judge, publisher, progress
+        self._blend_seconds, self._next_blend = blend_seconds, 0.0
+        self._blending: Future[Edition] | None = None
+        self._blended: list[Member] = []
+
+    def run(self, deadline: float) -> None:
+        try:
+            self._train(deadline)
+        except KeyboardInterrupt:
+            deadline = min(deadline, time.monotonic() + SECONDS_AFTER_INTERRUPT)
+            raise
+        finally:
+            self._workers.close()
+            self._blend_last(deadline)
+
+    def _train(self, deadline: float) -> None:
+        workers = self._workers
+        while (left := deadline - 1.3 * self._blend_seconds - time.monotonic()) > 0:
+            self._collect_blend()
+            self._dispatch(left)
+            # Work that ends near the deadline is left to the last blend.
+            is_due = time.monotonic() > self._next_blend and left > 2 * self._blend_seconds
+            if is_due or not workers.running:
+                self._start_blend()
+            if not workers.running and not self._blending:
+                return
+            self._progress.show(workers.running)
+            if outcome := workers.wait(min(left, TICK_SECONDS)):
+                self._record(outcome)
+
+    def _dispatch(self, left: float) -> None:
+        while self._workers.free_cores > 0:
+            if order := self._agenda.next_order(self._workers.free_cores, left):
+                patience = 5 * order.seconds + 30 if isinstance(order, Train) else float("inf")
+                self._workers.submit(order, patience)
+            elif self._agenda.is_held_up(self._workers.running) or not self._encores.add_one(left):
+                return
+
+    def _record(self, outcome: Outcome) -> None:
+        order, reply = outcome
+        if reply.bad_input:
+            raise InputError(reply.error)
+        self._agenda.record(outcome)
+        if reply.error:
+            self._progress.say(f"{describe(order)} failed: {reply.error}", "red")
+            self._publisher.note(failures=dict(self._agenda.failures))
+        elif isinstance(order, Train) and order.fold != REFIT:
+            self._progress.say(f"{describe(order)}: {_figure(self._judge.fold_score(order.recipe.name, order.fold))}")
+        else:
+            self._progress.say(f"{describe(order)}: done")
+
+    def _start_blend(self) -> None:
+        if self._blending or (roster := self._agenda.roster()) == self._blended:
+            return
+        blending: Future[Edition] = Future()
+        self._blending, self._blended = blending, roster
+
+        def blend() -> None:
+            began = time.thread_time()
+            try:
+                edition = self._publisher.prepare(self._judge.verdict(roster))
+                seconds = time.thread_time() - began
+                self._blend_seconds = max(seconds, self._blend_seconds)
+                self._next_blend = time.monotonic() + seconds / BLENDING_SHARE
+                blending.set_result(edition)
+            except Exception as error:
+                blending.set_exception(error)
+            self._workers.wake()
+
+        threading.Thread(target=blend, daemon=True).start()
+
+    def _collect_blend(self) -> None:
+        if self._blending and self._blending.done():
+            blending, self._blending = self._blending, None
+            edition = blending.result()
+            self._publisher.publish(edition)
+            verdict = edition.verdict
+            self._encores.hear({model.name: model.weight for model in verdict.models}, verdict.loss)
+            used = sum(model.weight > 0 for model in verdict.models)
+            self._progress.say(
+                f"blend of {used}: {self._publisher.record.metric} {_figure(verdict.estimate.cv)}", "bold"
+            )
+
+    def _blend_last(self, deadline: float) -> None:
+        # The first turn finishes a blend that is under way, the second takes in what came since.
+        for _ in range(2):
+            self._start_blend()
+            if self._blending:
+                wait([self._blending], max(deadline - time.monotonic(), 0))
+                self._collect_blend()
+
+
+def _figure(score: float | None) -> str:
+    return "no score" if score is None else f"{score:.5g}"

@@ -1,0 +1,151 @@
+"""What a worker does for each order. Each unit is a function of stored values, and stores its own result."""
+
+import time
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from medalist import storage
+from medalist.competition.schema import Rows, Schema
+from medalist.engine.jobs import job_for, with_pseudo_labels
+from medalist.engine.orders import BuildView, Order, Predict, Prepare, Train
+from medalist.engine.plans.recipe import Recipe
+from medalist.engine.record import Problem, UnitResult, ViewNotes
+from medalist.engine.store import RunFolder, replace_value
+from medalist.errors import InputError
+from medalist.features.catalogue import load_view_module
+from medalist.features.table.table import Table
+from medalist.features.view import Source
+from medalist.models.catalogue import find_family
+from medalist.models.clock import Clock
+from medalist.models.family import Family
+from medalist.models.fitting import Piece, fit_model, fit_nested, predict_models
+
+STORING_SECONDS = 0.15
+
+
+def carry_out(order: Order, received: float) -> None:
+    family = find_family(order.recipe.family, order.recipe.view)
+    match order:
+        case Prepare():
+            _settings(family, order.recipe)
+        case BuildView():
+            _build_view(order)
+        case Train():
+            _train(order, family, received)
+        case Predict():
+            _predict(order, family)
+
+
+def prediction_file(scratch: Path, recipe: str, fold: int) -> Path:
+    return scratch / f"{recipe} {fold}.npy"
+
+
+def _settings(family: Family, recipe: Recipe) -> Any:
+    settings = family.load().Settings
+    try:
+        return msgspec.convert(recipe.settings, settings, strict=False)
+    except msgspec.ValidationError as error:
+        names = ", ".join(settings.__struct_fields__)
+        raise InputError(f"Settings of {family.name}: {error}. Its settings are {names}.") from error
+
+
+def _build_view(order: BuildView) -> None:
+    folder, name = RunFolder(Path(order.folder)), order.recipe.view
+    problem, module = _problem(folder), load_view_module(name)
+    schema, rows = storage.load(folder.cached("rows"), tuple[Schema, Rows])
+    train_count = len(problem.targets)
+    known_count = train_count if problem.train_only else len(rows.main)
+    settings = problem.view_settings.get(name, {})
+    source = Source(schema, rows, train_count, known_count, problem.folds, settings, problem.seed, order.threads)
+    try:
+        built = module.build(source)
+    except msgspec.ValidationError as error:
+        raise InputError(f"Settings of the {name} view: {error}.") from error
+    view, notes = built.view, ViewNotes(built.broken, [])
+    if isinstance(view, Table) and not problem.train_only:
+        from medalist.diagnostics.shift import leave_out_strangers
+
+        view, findings = leave_out_strangers(view, train_count, problem.folds)
+        notes.findings.extend(findings)
+    replace_value(folder.cached(name), view)
+    # A view whose cache was deleted comes out the same again, and its stored models depend on its state.
+    if not folder.view_notes(name).exists():
+        replace_value(folder.view_state(name), built.state)
+        storage.save(folder.view_notes(name), notes)
+
+
+def _train(order: Train, family: Family, received: float) -> None:
+    folder, recipe = RunFolder(Path(order.folder)), order.recipe
+    problem, settings, view = (
+        _problem(folder),
+        _settings(family, recipe),
+        _view(folder.cached(recipe.view), recipe.view),
+    )
+    train_count = len(problem.targets)
+    for name in recipe.inputs:
+        source = folder.load_result(name, order.fold)
+        assert source.train is not None and source.test is not None
+        view = view.with_predictions(name, np.vstack([source.train, source.test]))
+    began = time.monotonic()
+    clock = Clock(min(order.seconds, order.limit - (began - received) - STORING_SECONDS))
+    if order.replay_from:
+        original = RunFolder(Path(order.replay_from)).load_result(recipe.name, order.fold)
+        clock = Clock(original.allowed_seconds, original.readings.tolist())
+    test = train_count + np.arange(problem.test_count if order.predicts_test else 0)
+    job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
+    job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test))
+    if recipe.teacher:
+        job = with_pseudo_labels(job, np.asarray(folder.load_result(recipe.teacher, order.fold).test))
+    fit, inner = fit_nested(family, job, settings) if recipe.nested else (fit_model(family, job, settings), None)
+    predictions = predict_models(family, fit.weights, view, test)
+    assert fit.held_out is not None
+    if not (np.isfinite(fit.held_out).all() and np.isfinite(predictions).all()):
+        raise ArithmeticError("its predictions are not finite")
+    replace_value(folder.weights(recipe.name, order.fold), fit.weights)
+    result = UnitResult(
+        valid=fit.held_out,
+        test=predictions if order.predicts_test else None,
+        train=None if inner is None else inner[:train_count],
+        chosen=fit.chosen,
+        curve=fit.curve,
+        importance=fit.importance,
+        allowed_seconds=clock.seconds,
+        seconds=time.monotonic() - began,
+        threads=recipe.threads,
+        given=order.chosen,
+        readings=np.array(clock.readings),
+    )
+    storage.save(folder.result(recipe.name, order.fold), result)
+
+
+def _predict(order: Predict, family: Family) -> None:
+    scratch, recipe = Path(order.scratch), order.recipe
+    view = _view(scratch / recipe.view, recipe.view)
+    for name in recipe.inputs:
+        view = view.with_predictions(name, np.load(prediction_file(scratch, name, order.fold)))
+    models = _models(RunFolder(Path(order.folder)).weights(recipe.name, order.fold), family)
+    np.save(
+        prediction_file(scratch, recipe.name, order.fold), predict_models(family, models, view, np.arange(order.rows))
+    )
+
+
+@lru_cache(maxsize=1)
+def _problem(folder: RunFolder) -> Problem:
+    return folder.load_problem()
+
+
+@lru_cache(maxsize=4)
+def _view(path: Path, name: str) -> Any:
+    # The table's type is at hand, and its module would import all that builds it.
+    return storage.load(path, Table if name == "table" else load_view_module(name).View)
+
+
+@lru_cache(maxsize=256)
+def _models(path: Path, family: Family) -> list[list[Piece[Any]]]:
+    piece: Any = Piece
+    return storage.load(path, list[list[piece[family.load().Weights]]])

@@ -1,0 +1,51 @@
+"""Temperatures: one exponent that makes a model's probabilities as sure as it has earned."""
+
+import numpy as np
+
+from medalist.metrics.task import head_slices
+
+LEAST_PROBABILITY = 1e-30
+MOST_CELLS = 300_000
+LIMITS = (0.02, 6.0)
+DOUBT = 1.0
+"""How many rows' worth of belief in other classes is mixed in, so that a flawless validation is not taken as certain."""
+
+
+def sharpen(predictions: np.ndarray, exponent: float, class_counts: tuple[int, ...]) -> np.ndarray:
+    if exponent == 1:
+        return predictions
+    logs = exponent * np.log(np.maximum(predictions, LEAST_PROBABILITY))
+    return np.hstack([_softmax(logs[:, columns]) for columns in head_slices(class_counts)])
+
+
+def fit_exponent(
+    predictions: np.ndarray, targets: np.ndarray, weight: np.ndarray, class_counts: tuple[int, ...]
+) -> float:
+    """Newton's method on the log loss, which is convex in the exponent. 1 for numbers."""
+    if not all(class_counts):
+        return 1.0
+    rows = slice(None, None, 1 + predictions.size // MOST_CELLS)
+    weight = weight[rows] / weight[rows].mean()
+    heads = []
+    for head, columns in enumerate(head_slices(class_counts)):
+        logs = np.log(np.maximum(predictions[rows, columns], LEAST_PROBABILITY))
+        right = logs[np.arange(len(logs)), targets[rows, head].astype(np.int64)]
+        runner_up = np.partition(logs, -2, axis=1)[:, -2]
+        heads.append((np.asfortranarray(logs), right + (runner_up - right) * DOUBT / len(logs)))
+    exponent = 1.0
+    for _ in range(12):
+        slope, curvature = 0.0, 1e-9
+        for logs, right in heads:
+            probabilities = _softmax(exponent * logs)
+            mean = (probabilities * logs).sum(1)
+            slope += weight @ (mean - right)
+            curvature += weight @ (probabilities * (logs - mean[:, None]) ** 2).sum(1)
+        before, exponent = exponent, np.clip(exponent - slope / curvature, exponent / 2, exponent * 2).clip(*LIMITS)
+        if abs(exponent / before - 1) < 0.01:
+            break
+    return float(exponent)
+
+
+def _softmax(logs: np.ndarray) -> np.ndarray:
+    odds = np.exp(logs - logs.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)

@@ -1,0 +1,97 @@
+"""From blended predictions to answers: thresholds, cut points and bounds, fitted for the metric."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from medalist.ensemble.evidence import Evidence
+from medalist.metrics import scores
+from medalist.metrics.space import Space
+from medalist.metrics.task import Answers, Task, head_slices
+
+FEWEST_ROWS_FOR_FREE_CUTS = 3000
+MOST_CELLS = 400_000
+LEAST_PROBABILITY = 1e-9
+
+
+class Rule(Struct, frozen=True):
+    """For one head."""
+
+    favour: tuple[float, ...] = ()
+    """Multiplies each class's probability before the likeliest is chosen."""
+    cuts: tuple[float, ...] = ()
+    """Between the classes of an ordinal head."""
+    nudge: float = 0.0
+    """Added to a number in the units in which it was learned."""
+    floor: float | None = None
+
+
+def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule]) -> Answers:
+    values, choices = predictions.astype(np.float64), np.zeros((len(predictions), len(task.heads)), np.int64)
+    for at, (columns, rule) in enumerate(zip(head_slices(task.class_counts), rules, strict=True)):
+        head = values[:, columns]
+        if task.class_counts[at]:
+            head += LEAST_PROBABILITY
+            head /= head.sum(1, keepdims=True)
+            choices[:, at] = (head * (rule.favour or 1)).argmax(1)
+        elif task.heads[at].ordinal:
+            choices[:, at] = np.searchsorted(rule.cuts, head[:, 0])
+        else:
+            head[:] = space.original(head + rule.nudge, at).clip(rule.floor)
+    return Answers(values, choices)
+
+
+def fit_rules(predictions: np.ndarray, evidence: Evidence) -> list[Rule]:
+    rows = np.arange(0, len(predictions), 1 + predictions.size // (MOST_CELLS * len(evidence.task.heads)))
+    slices = head_slices(evidence.task.class_counts)
+    sample = evidence.take(rows)
+    return [_fit_rule(predictions[rows, columns], sample, at) for at, columns in enumerate(slices)]
+
+
+def _fit_rule(values: np.ndarray, evidence: Evidence, at: int) -> Rule:
+    head, metric = evidence.task.heads[at], evidence.metric
+    truth, weight = evidence.targets[:, at], evidence.weight
+    several_labels = len(evidence.task.heads) > 1 and len(head.classes) == 2
+    function = scores.f1 if several_labels and metric.name.startswith("f1") else metric.function
+
+    def merit(choices: np.ndarray) -> float:
+        return function(scores.confusion(truth, choices, weight, len(head.classes)))
+
+    if head.ordinal:
+        return Rule(cuts=_cut_points(values[:, 0], truth, len(head.classes), merit))
+    if head.classes:
+        tuned = metric.wants == "label" and function is not scores.accuracy
+        return Rule(favour=_favour(values, truth, merit) if tuned else ())
+    nudge = 0.0
+    if metric.name == "mape" and evidence.space.shifts[at] is not None:
+        # Percentage error punishes guessing high more than guessing low.
+        nudges = np.linspace(-0.3, 0.02, 33)
+        errors = [scores.mape(truth, evidence.space.original(values[:, 0] + nudge, at), weight) for nudge in nudges]
+        nudge = float(nudges[np.argmin(errors)])
+    return Rule(nudge=nudge, floor=0.0 if truth.min() >= 0 else None)
+
+
+def _favour(probabilities: np.ndarray, truth: np.ndarray, merit: Callable[[np.ndarray], float]) -> tuple[float, ...]:
+    """One figure only, how far rare classes are favoured: a threshold for each would be fitted to noise."""
+    if probabilities.shape[1] == 2:
+        candidates = [np.array([1, odds]) for odds in np.geomspace(1 / 8, 64, 55)]
+    else:
+        counts = np.bincount(truth.astype(np.int64), minlength=probabilities.shape[1]) + 1.0
+        candidates = [counts**-power for power in np.linspace(-0.2, 1.2, 15)]
+    merits = [merit((probabilities * favour).argmax(1)) for favour in candidates]
+    smoothed = np.convolve(np.pad(merits, 1, mode="edge"), [1, 2, 1], "valid")
+    return tuple(candidates[int(smoothed.argmax())].tolist())
+
+
+def _cut_points(
+    values: np.ndarray, truth: np.ndarray, classes: int, merit: Callable[[np.ndarray], float]
+) -> tuple[float, ...]:
+    # Kappa is highest when the answers vary as much as the truth, so the cuts close in on the mean by that ratio.
+    squeeze = values.std() / max(truth.std(), 1e-9) if values.std() > 1e-6 else 1
+    cuts = values.mean() + (np.arange(classes - 1) + 0.5 - truth.mean()) * squeeze
+    if len(values) >= FEWEST_ROWS_FOR_FREE_CUTS:
+        for at in range(min(classes - 1, 20)):
+            trials = [cuts + squeeze * move * (np.arange(len(cuts)) == at) for move in (0, -0.1, 0.1, -0.25, 0.25)]
+            cuts = max(trials, key=lambda trial: merit(np.searchsorted(trial, values)))
+    return tuple(cuts.tolist())

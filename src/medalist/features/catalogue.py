@@ -1,0 +1,13 @@
+"""Every view by name. A view's module is imported only by the process that needs it."""
+
+from importlib import import_module
+from typing import cast
+
+from medalist.features import pictures, text
+from medalist.features.view import ViewModule
+
+VIEWS = {"table": "medalist.features.table.build", **pictures.VIEWS, **text.VIEWS}
+
+
+def load_view_module(name: str) -> ViewModule:
+    return cast(ViewModule, import_module(VIEWS[name]))

@@ -1,0 +1,1 @@
+"""The dense table that boosters, forests and tabular networks read."""

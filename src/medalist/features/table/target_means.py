@@ -1,0 +1,47 @@
+"""Target encoding: the mean target of the rows that share a key, learned inside a fold."""
+
+import numpy as np
+from msgspec import Struct
+
+from medalist.features.table.table import UNSEEN
+
+MOST_ENCODED_CLASSES = 8
+
+
+class TargetMeans(Struct, frozen=True):
+    starts: np.ndarray
+    """Where each key's levels begin in `means`."""
+    means: np.ndarray
+    """(all keys' levels, signals): the shrunken gap from the overall mean."""
+
+    def encode(self, codes: np.ndarray) -> np.ndarray:
+        return self.means[codes + self.starts].reshape(len(codes), -1)
+
+
+def target_signals(targets: np.ndarray, class_counts: tuple[int, ...]) -> np.ndarray:
+    """What is averaged: a number itself, or whether the row has each of the commonest classes."""
+    signals = []
+    for truth, classes in zip(targets.T, class_counts, strict=True):
+        commonest = np.argsort(-np.bincount(truth.astype(np.int64)), kind="stable") if classes > 2 else [1]
+        signals += [truth == label for label in commonest] if classes else [truth]
+    return np.column_stack(signals[:MOST_ENCODED_CLASSES]).astype(np.float64)
+
+
+def learn_target_means(
+    codes: np.ndarray, levels: list[int], signals: np.ndarray, parts: np.ndarray, smoothing: float
+) -> tuple[TargetMeans, np.ndarray]:
+    """The means of all rows, for new rows; and the rows' own encodings, each made without its part of the rows."""
+    centred, part_count = signals - signals.mean(0), parts.max() + 1
+    starts = np.cumsum([0, *levels])
+    means = np.empty((starts[-1], signals.shape[1]), np.float32)
+    encoded = np.empty((len(levels), signals.shape[1], len(codes)), np.float32)
+    for key, count in enumerate(levels):
+        level = np.ascontiguousarray(codes[:, key])
+        cells = parts * count + level
+        rows = np.bincount(cells, minlength=part_count * count).reshape(part_count, count)
+        for at, signal in enumerate(centred.T):
+            sums = np.bincount(cells, signal, part_count * count).reshape(part_count, count)
+            sums[:, UNSEEN] = 0
+            means[starts[key] : starts[key + 1], at] = sums.sum(0) / (rows.sum(0) + smoothing)
+            encoded[key, at] = ((sums.sum(0) - sums) / (rows.sum(0) - rows + smoothing)).ravel()[cells]
+    return TargetMeans(starts[:-1], means), encoded.reshape(-1, len(codes)).T

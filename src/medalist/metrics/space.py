@@ -1,0 +1,36 @@
+"""The units in which numbers are learned and blended, so that the training loss follows the metric."""
+
+import numpy as np
+from msgspec import Struct
+
+from medalist.metrics.registry import find_metric
+from medalist.metrics.task import Task
+
+
+class Space(Struct, frozen=True):
+    shifts: tuple[float | None, ...]
+    """For each head: it is learned as log(target + shift), or with None as it is."""
+
+    def learned(self, targets: np.ndarray) -> np.ndarray:
+        heads = zip(targets.T, self.shifts, strict=True)
+        return np.column_stack([head if shift is None else np.log(head + shift) for head, shift in heads])
+
+    def original(self, values: np.ndarray, head: int) -> np.ndarray:
+        shift = self.shifts[head]
+        return values if shift is None else np.exp(values.clip(max=80)) - shift
+
+
+def choose_space(task: Task, targets: np.ndarray) -> Space:
+    metric = find_metric(task.metric)
+
+    def shift(values: np.ndarray) -> float | None:
+        if metric.name == "rmsle":
+            return 1.0
+        if metric.loss != "absolute" or values.min() < 0 or not values.any():
+            return None
+        # Absolute error asks for the median, which a logarithm leaves in place while it tames a long tail.
+        if metric.relative:
+            return 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.05))
+        return float(np.median(values[values > 0])) if values.mean() > 1.3 * np.median(values) else None
+
+    return Space(tuple(None if head.classes else shift(targets[:, at]) for at, head in enumerate(task.heads)))

@@ -1,0 +1,104 @@
+"""Fits any family to any task: standardises numbers, and gives a family one head at a time where it needs that."""
+
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from msgspec import Struct
+
+from medalist.metrics.task import head_slices, total_width
+from medalist.models.family import Family
+from medalist.models.job import Fit, Job
+
+WeightsT = TypeVar("WeightsT")
+CHUNK_ROWS = 50_000
+NESTED_MODELS = 3
+
+
+class Piece(Struct, Generic[WeightsT], frozen=True):
+    """Predicts some adjacent heads as `weights' output * scale + offset`."""
+
+    weights: WeightsT | None
+    """None where the training rows all had one target, which `offset` then gives."""
+    scale: np.ndarray
+    offset: np.ndarray
+
+
+Model = list[Piece[Any]]
+"""A piece for each block of heads. A unit keeps a list of models, and predicts their mean."""
+
+
+def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
+    """`job.targets` are not yet standardised, and the held-out predictions come back in their units."""
+    heads = range(len(job.class_counts))
+    blocks = [list(heads)] if family.joint else [[head] for head in heads]
+    pieces, held_out, chosen, fits = [], [], {}, []
+    for done, block in enumerate(blocks):
+        prefix = f"{block[0]}:"
+        part = replace(
+            job,
+            targets=job.targets[:, block],
+            class_counts=tuple(job.class_counts[head] for head in block),
+            clock=job.clock.share(1 / (len(blocks) - done)),
+            chosen={name.removeprefix(prefix): value for name, value in job.chosen.items() if name.startswith(prefix)},
+        )
+        piece, fit = _fit_piece(family, part, settings)
+        pieces.append(piece)
+        honest = None if fit.held_out is None else fit.held_out * piece.scale + piece.offset
+        held_out.append(_predict_model(family, [piece], job.view, job.valid) if honest is None else honest)
+        chosen |= {prefix + name: float(value) for name, value in fit.chosen.items()}
+        fits.append(fit)
+    sources = {source for fit in fits for source in fit.importance}
+    importance = {source: float(np.mean([fit.importance.get(source, 0) for fit in fits])) for source in sorted(sources)}
+    return Fit([pieces], np.hstack(held_out).astype(np.float32), chosen, fits[0].curve, importance)
+
+
+def fit_nested(family: Family, job: Job[Any], settings: Any) -> tuple[Fit[list[Model]], np.ndarray]:
+    """Fit a model without each of several parts of `job.train`. None sees `job.valid`, even to choose a stage.
+
+    Also gives a prediction for every row of `job.train` and `job.valid` by models that never saw it, which another
+    model of the same fold can safely read as a feature.
+    """
+    split = job.parts[job.train] % NESTED_MODELS
+    if len(np.unique(split)) < 2:
+        split = np.arange(len(split)) % NESTED_MODELS
+    unseen = np.zeros((len(job.targets), total_width(job.class_counts)), np.float32)
+    fits, parts = [], np.unique(split)
+    for done, part in enumerate(parts):
+        train, valid = job.train[split != part], job.train[split == part]
+        inner = replace(job, train=train, valid=valid, chosen={}, clock=job.clock.share(0.95 / (len(parts) - done)))
+        fits.append(fit_model(family, replace(inner, rows_to_predict=len(valid)), settings))
+        unseen[valid] = fits[-1].held_out
+    models = [model for fit in fits for model in fit.weights]
+    unseen[job.valid] = predict_models(family, models, job.view, job.valid)
+    return replace(fits[0], weights=models, held_out=unseen[job.valid]), unseen
+
+
+def predict_models(family: Family, models: list[Model], view: Any, rows: np.ndarray) -> np.ndarray:
+    return np.mean([_predict_model(family, model, view, rows) for model in models], axis=0)
+
+
+def _predict_model(family: Family, pieces: Model, view: Any, rows: np.ndarray) -> np.ndarray:
+    columns = []
+    for piece in pieces:
+        outputs = np.zeros((len(rows), len(piece.scale)), np.float32)
+        for first in range(0, len(rows) if piece.weights is not None else 0, CHUNK_ROWS):
+            chunk = slice(first, first + CHUNK_ROWS)
+            outputs[chunk] = family.load().predict(piece.weights, view, rows[chunk])
+        columns.append(outputs * piece.scale + piece.offset)
+    return np.hstack(columns)
+
+
+def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any], Fit[Any]]:
+    slices, seen = head_slices(job.class_counts), job.targets[job.train].astype(np.float64)
+    scale, offset = np.ones(slices[-1].stop, np.float32), np.zeros(slices[-1].stop, np.float32)
+    constant = bool((seen == seen[0]).all())
+    targets = np.nan_to_num(job.targets.astype(np.float64))
+    for head, columns in enumerate(slices):
+        if not job.class_counts[head]:
+            scale[columns], offset[columns] = seen[:, head].std() or 1, seen[:, head].mean()
+            targets[:, head] = (targets[:, head] - offset[columns]) / scale[columns]
+        elif constant:
+            offset[columns.start + int(seen[0, head])] = 1
+    fit = Fit(None) if constant else family.load().fit(replace(job, targets=targets.astype(np.float32)), settings)
+    return Piece(fit.weights, scale, offset), fit

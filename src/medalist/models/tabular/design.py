@@ -1,0 +1,110 @@
+"""The matrix that a tabular model reads: a choice of the table's columns, with keys encoded inside the fold."""
+
+from collections import defaultdict
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, structs
+from numpy.typing import ArrayLike
+
+from medalist.features.table.scaling import Scaling, learn_scaling
+from medalist.features.table.table import Origin, Table
+from medalist.features.table.target_means import TargetMeans, learn_target_means, target_signals
+from medalist.models.job import Job
+
+MOST_ONE_HOT_LEVELS = 32
+FEWEST_ONE_HOT_ROWS = 4
+SCREENED_ROWS = 20_000
+ALWAYS_KEPT = {"plain", "date", "model"}
+
+
+class FeatureChoice(Struct, frozen=True, forbid_unknown_fields=True):
+    """The settings that all tabular models share."""
+
+    skip: tuple[str, ...] = ("cross", "cycle", "level")
+    """Families of features to leave out."""
+    smoothing: float = 5.0
+    """How many average rows are added to each level when its target is averaged."""
+    most_features: int = 500
+    """Past this many numbers, the derived ones that say least about the fold's training targets are dropped."""
+
+
+class Design(Struct, frozen=True):
+    numbers: np.ndarray
+    keys: np.ndarray
+    target_means: TargetMeans
+    """Of `keys`."""
+    coded: np.ndarray
+    """Keys that are also given as their codes."""
+    one_hot: np.ndarray
+    """(columns, 2): the key and level that each column marks."""
+    scaling: Scaling | None = None
+
+    def matrix(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        means = self.target_means.encode(table.codes[rows][:, self.keys])
+        return self.finish(table, rows, np.hstack([table.numbers[rows][:, self.numbers], means]))
+
+    def finish(self, table: Table, rows: np.ndarray, measures: np.ndarray) -> np.ndarray:
+        codes = table.codes[rows]
+        marks = codes[:, self.one_hot[:, 0]] == self.one_hot[:, 1]
+        measures = self.scaling.apply(measures) if self.scaling else measures
+        matrix = np.hstack([measures, codes[:, self.coded], marks], dtype=np.float32)
+        # Libraries refuse a matrix with no columns; a constant one makes them predict the mean.
+        return matrix if matrix.shape[1] else np.zeros((len(rows), 1), np.float32)
+
+    def importance(self, table: Table, gains: np.ndarray) -> dict[str, float]:
+        """Gains of an unscaled matrix's columns, shared among the user's columns that they derive from."""
+        signals = self.target_means.means.shape[1]
+        origins: list[Origin] = [table.number_origins[at] for at in self.numbers]
+        origins += [table.key_origins[at] for at in (*self.keys.repeat(signals), *self.coded, *self.one_hot[:, 0])]
+        shares: dict[str, float] = defaultdict(float)
+        for origin, gain in zip(origins, gains / max(gains.sum(), 1e-12), strict=False):
+            for source in origin.sources:
+                shares[source] += float(gain) / len(origin.sources)
+        return dict(shares)
+
+
+def learn_design(
+    job: Job[Table], choice: FeatureChoice, reader: Literal["trees", "smooth"], unencoded: ArrayLike = ()
+) -> tuple[Design, np.ndarray]:
+    """The design, and the matrix of `job.train`, in which no row's encoding has seen its own target."""
+    table, rows = job.view, job.train
+    signals = target_signals(job.targets[rows], job.class_counts)
+    numbers = _screened(table, table.numbers_outside(choice.skip), rows, signals, choice.most_features)
+    keys, codes = table.keys_outside(choice.skip), table.codes[rows]
+    levels = np.array([origin.levels for origin in table.key_origins], np.int64)
+    simple = np.array([at for at in keys if table.key_origins[at].family != "cross"], np.int64)
+    few = simple[levels[simple] <= MOST_ONE_HOT_LEVELS]
+    one_hot = []
+    if reader == "smooth":
+        counts = {at: np.bincount(codes[:, at]) for at in few}
+        marked = [at for at in few if table.key_origins[at].family != "level" or levels[at] > 4]
+        one_hot = [(at, level) for at in marked for level in np.flatnonzero(counts[at] >= FEWEST_ONE_HOT_ROWS)]
+    # Two or three levels are told apart as well without the target.
+    keys = np.setdiff1d(keys[levels[keys] > (5 if reader == "trees" else 8)], unencoded)
+    means, encoded = learn_target_means(
+        codes[:, keys], levels[keys].tolist(), signals, job.parts[rows], choice.smoothing
+    )
+    coded = few if reader == "trees" else few[:0]
+    design = Design(numbers, keys, means, coded, np.array(one_hot, np.int64).reshape(-1, 2))
+    measures = np.hstack([table.numbers[rows][:, numbers], encoded])
+    if reader == "smooth":
+        design = structs.replace(design, scaling=learn_scaling(measures))
+    return design, design.finish(table, rows, measures)
+
+
+def _screened(table: Table, numbers: np.ndarray, rows: np.ndarray, signals: np.ndarray, most: int) -> np.ndarray:
+    """The `most` numbers whose quartiles, and missingness, best separate the signals."""
+    if len(numbers) <= most:
+        return numbers
+    step = 1 + len(rows) // SCREENED_ROWS
+    values, centred = table.numbers[rows[::step]][:, numbers], signals[::step] - signals[::step].mean(0)
+    ordered, present = np.sort(values, axis=0), (~np.isnan(values)).sum(0)
+    gain = np.zeros(len(numbers))
+    for share in (0, 0.25, 0.5, 0.75, 0.95):
+        above = values > ordered[(share * (present - 1).clip(0)).astype(int), np.arange(len(numbers))]
+        count = above.sum(0)
+        between = ((centred.T.astype(np.float32) @ above.astype(np.float32)) ** 2).sum(0)
+        gain = np.maximum(gain, between / (count * (len(values) - count)).clip(1))
+    gain[[table.number_origins[at].family in ALWAYS_KEPT for at in numbers]] += gain.max()
+    return np.sort(numbers[np.argsort(-gain, kind="stable")[:most]])

@@ -1,0 +1,119 @@
+"""LightGBM."""
+
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import Any
+
+import lightgbm
+import numpy as np
+from msgspec import Struct
+
+from medalist.features.table.table import Table
+from medalist.models.job import Fit, Job
+from medalist.models.tabular import boosting
+from medalist.models.tabular.design import Design, FeatureChoice, learn_design
+from medalist.models.tabular.margins import from_margins
+from medalist.storage import File
+
+CHECK_EVERY = 10
+
+
+class Settings(FeatureChoice, frozen=True):
+    learning_rate: float = 0.03
+    leaves: int = 31
+    leaf_rows: int = 20
+    feature_fraction: float = 0.4
+    row_fraction: float = 0.8
+    l2: float = 1.0
+    bins: int = 127
+    extra_trees: bool = False
+    follow_metric: bool = True
+    """Train on absolute error where the metric counts it. Otherwise always on squared error."""
+
+
+class Weights(Struct, frozen=True):
+    design: Design
+    model: File
+    classes: int
+
+
+def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
+    design, matrix = learn_design(job, settings, "trees")
+    parameters = _parameters(job, settings, matrix.shape[1])
+    train = lightgbm.Dataset(matrix, job.y[job.train], weight=job.weight[job.train], params=parameters)
+    booster = lightgbm.Booster(parameters, train)
+    valid = design.matrix(job.view, job.valid)
+    if len(valid):
+        booster.add_valid(train.create_valid(valid, job.y[job.valid], job.weight[job.valid]), "valid")
+    rate = _boost(booster, job, settings.learning_rate)
+    rounds, held_out, curve = max(booster.current_iteration(), 1), None, []
+    if len(valid):
+        stops = boosting.stops(rounds)
+        stages = [_stages(booster, rows, stops, job.classes) for rows in (valid, matrix[boosting.curve_rows(job)])]
+        rounds, held_out, curve = boosting.choose_stop(job, stops, stages[0], stages[1])
+    model = File(".txt", booster.model_to_string(num_iteration=rounds).encode())
+    importance = design.importance(job.view, booster.feature_importance("gain", rounds))
+    return Fit(Weights(design, model, job.classes), held_out, {"length": rate * rounds}, curve, importance)
+
+
+def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
+    margins = _booster(weights.model).predict(weights.design.matrix(view, rows), raw_score=True, num_threads=1)
+    return from_margins(np.asarray(margins), weights.classes)
+
+
+@lru_cache(maxsize=64)
+def _booster(model: File) -> lightgbm.Booster:
+    return lightgbm.Booster(model_str=model.content.decode())
+
+
+def _parameters(job: Job[Table], settings: Settings, columns: int) -> dict[str, Any]:
+    absolute = job.loss == "absolute" and settings.follow_metric
+    objective = {0: "l1" if absolute else "l2", 2: "binary"}.get(job.classes, "multiclass")
+    return {
+        "objective": objective,
+        "num_class": job.classes if job.classes > 2 else 1,
+        "learning_rate": settings.learning_rate,
+        "num_leaves": settings.leaves,
+        "min_data_in_leaf": int(np.clip(len(job.train) // 20, 1, settings.leaf_rows)),
+        "feature_fraction": max(settings.feature_fraction, min(1, 2.5 / np.sqrt(columns))),
+        "bagging_fraction": settings.row_fraction,
+        "bagging_freq": 1,
+        "lambda_l2": settings.l2,
+        "max_bin": settings.bins,
+        "extra_trees": settings.extra_trees,
+        "seed": job.seed,
+        "num_threads": job.threads,
+        # LightGBM otherwise picks its layout by timing both, which a replay could not repeat.
+        "force_row_wise": True,
+        "deterministic": True,
+        "verbosity": -1,
+    }
+
+
+def _boost(booster: lightgbm.Booster, job: Job[Table], rate: float) -> float:
+    """Add rounds until the validation loss stalls or the time is spent. Returns the rate that was used."""
+    began = job.clock.elapsed()
+    for _ in range(boosting.TIMED_ROUNDS):
+        booster.update()
+    affordable = boosting.affordable_rounds(job, (job.clock.elapsed() - began) / boosting.TIMED_ROUNDS)
+    rate, most_rounds = boosting.pace(job, rate, affordable)
+    booster.reset_parameter({"learning_rate": rate})
+    best_loss, best_round = np.inf, 0
+    for done in range(boosting.TIMED_ROUNDS + 1, most_rounds + 1):
+        booster.update()
+        if done % CHECK_EVERY:
+            continue
+        for _, _, loss, *_ in booster.eval_valid():
+            best_loss, best_round = min((best_loss, best_round), (loss, done))
+        stalled = len(job.valid) and done > 1.2 * best_round + boosting.patience(rate)
+        if stalled or job.clock.left() < 0.05 * job.clock.seconds:
+            break
+    return rate
+
+
+def _stages(booster: lightgbm.Booster, matrix: np.ndarray, stops: list[int], classes: int) -> list[np.ndarray]:
+    steps = (
+        np.asarray(booster.predict(matrix, first, last - first, raw_score=True, num_threads=1))
+        for first, last in pairwise([0, *stops])
+    )
+    return [from_margins(margins, classes) for margins in accumulate(steps)]

@@ -1,0 +1,17 @@
+"""Raw scores as predictions."""
+
+import numpy as np
+
+ABSENT_MARGIN = -30.0
+"""The score of a class that the training rows lacked."""
+
+
+def from_margins(margins: np.ndarray, classes: int) -> np.ndarray:
+    """Numbers as they are; log odds, in one column for two classes or a column each, as probabilities."""
+    margins = margins.reshape(len(margins), -1)
+    if classes == 0:
+        return margins.astype(np.float32)
+    if margins.shape[1] == 1:
+        margins = np.hstack([np.zeros_like(margins), margins])
+    odds = np.exp(margins - margins.max(1, keepdims=True))
+    return (odds / odds.sum(1, keepdims=True)).astype(np.float32)
