@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from medalist.metrics.task import head_slices, total_width
 from medalist.models.job import CurvePoint, Job, row_losses
-from medalist.models.torch_optimiser import Optimiser
+from medalist.models.torch_optimiser import Muon, Optimiser
 
 Batcher = Callable[[np.ndarray], tuple[Tensor, ...]]
 """From rows of the view to the network's arguments."""
@@ -43,6 +43,8 @@ class Schedule:
     """Multipliers of the rate, for the parameters whose names contain the key."""
     prediction_cost: float = 0.4
     """The time to predict a row, as a share of the time to train on one."""
+    muon: Muon | None = None
+    """Takes the parameters that it names away from AdamW."""
 
 
 @cache
@@ -58,6 +60,10 @@ def has_bfloat16() -> bool:
     return best_device().type == "cpu" and bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
 
 
+def precision(half_precision: bool) -> torch.autocast:
+    return torch.autocast(best_device().type, torch.bfloat16, enabled=half_precision and has_bfloat16())
+
+
 def start(job: Job[Any]) -> None:
     """Call before making a network, whose first weights are drawn by chance."""
     torch.manual_seed(job.seed)
@@ -65,12 +71,22 @@ def start(job: Job[Any]) -> None:
 
 
 def train(
-    network: nn.Module, batch: Batcher, job: Job[Any], schedule: Schedule, plain_batch: Batcher | None = None
+    network: nn.Module,
+    batch: Batcher,
+    job: Job[Any],
+    schedule: Schedule,
+    plain_batch: Batcher | None = None,
+    stop: Callable[[int], bool] | None = None,
 ) -> list[CurvePoint]:
-    """Train in place. `plain_batch` stands in for a `batch` that augments, when the curve is measured."""
+    """Train in place. `plain_batch` stands in for a `batch` that augments, when the curve is measured.
+
+    `stop` is given the number of steps done, after each, and ends the training early by returning True.
+    """
     device = best_device()
     network.to(device).train()
-    optimiser = Optimiser(network, schedule.weight_decay, schedule.rate_scales)
+    optimiser = Optimiser(
+        network, schedule.learning_rate, schedule.weight_decay, schedule.rate_scales, schedule.muon, has_bfloat16()
+    )
     targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
     size = min(schedule.batch_size, len(job.train))
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
@@ -83,35 +99,40 @@ def train(
         now = job.clock.elapsed()
         began = now if step <= 1 else began
         steps_left: float = most_steps - step
-        if step > 3:
+        if now > began and (step > 3 or now > job.clock.seconds / 2):
             steps_left = min(steps_left, (job.clock.seconds - now) * (step - 1) / (now - began) - prediction_steps)
         progress += (1 - progress) / max(steps_left, 1)
-        with _precision(schedule.half_precision):
+        with precision(schedule.half_precision):
             outputs = network(*(tensor.to(device) for tensor in batch(rows)))
         loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
         loss.backward()
-        optimiser.step(schedule.learning_rate * _rate(progress, schedule.warm_up))
+        optimiser.step(_rate(progress, schedule.warm_up))
         recent_losses.append(loss.detach())
         if progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1:
             valid_loss = _sampled_loss(network, plain_batch or batch, job, schedule.half_precision)
             curve.append(CurvePoint(step + 1, torch.stack(recent_losses).mean().item(), valid_loss))
             recent_losses.clear()
             network.train()
-        if steps_left <= 1:
+        if steps_left <= 1 or (stop and stop(step + 1)):
             break
     return curve
 
 
 def infer(
-    network: nn.Module, batch: Batcher, rows: np.ndarray, class_counts: tuple[int, ...], half_precision: bool = False
+    network: nn.Module,
+    batch: Batcher,
+    rows: np.ndarray,
+    class_counts: tuple[int, ...],
+    half_precision: bool = False,
+    batch_size: int = PREDICTION_ROWS,
 ) -> np.ndarray:
     """Probabilities and numbers for `rows`."""
     device = best_device()
     network.to(device).eval()
     predictions = np.empty((len(rows), total_width(class_counts)), np.float32)
-    for first in range(0, len(rows), PREDICTION_ROWS):
-        chunk = slice(first, first + PREDICTION_ROWS)
-        with torch.no_grad(), _precision(half_precision):
+    for first in range(0, len(rows), batch_size):
+        chunk = slice(first, first + batch_size)
+        with torch.no_grad(), precision(half_precision):
             outputs = _with_members(network(*(tensor.to(device) for tensor in batch(rows[chunk])))).float()
         for count, columns in zip(class_counts, head_slices(class_counts), strict=True):
             head = outputs[..., columns].softmax(-1) if count else outputs[..., columns]
@@ -135,10 +156,6 @@ def _shuffled_batches(rows: np.ndarray, size: int, seed: int) -> Iterator[np.nda
 
 def _rate(progress: float, warm_up: float) -> float:
     return max(min(progress / warm_up, (1 - progress) / (1 - warm_up)), 0.01)
-
-
-def _precision(half_precision: bool) -> torch.autocast:
-    return torch.autocast(best_device().type, torch.bfloat16, enabled=half_precision and has_bfloat16())
 
 
 def _with_members(outputs: Tensor) -> Tensor:
