@@ -46,10 +46,9 @@ class Cleaner(Struct, frozen=True):
         return frame.select(text).to_series().to_list()
 
 
-def make_cleaner(settings: Settings, columns: list[str], known: pl.DataFrame) -> Cleaner:
+def make_cleaner(settings: Settings, columns: list[str], known: pl.DataFrame, longest: int = LONGEST_TEXT) -> Cleaner:
     """The longest texts are cut until all of them fit in `MOST_CHARACTERS`."""
     lengths = np.concatenate([known[column].str.len_chars().fill_null(0).to_numpy() for column in columns])
-    longest = LONGEST_TEXT
     while longest > 32 and np.minimum(lengths, longest).sum() > MOST_CHARACTERS:
         longest = longest * 4 // 5
     return Cleaner(settings, columns, longest)

@@ -53,6 +53,12 @@ class Ngrams(Struct, frozen=True):
     unlabelled: tuple[int, int] = (0, 0)
     """The range of the test rows that models may learn from."""
 
+    def sequences(self, rows: np.ndarray, longest: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """`starts` and `endings` for `rows` alone, each cut to its first `longest` positions."""
+        lengths = (self.starts[rows + 1] - self.starts[rows]).clip(0, longest)
+        starts = np.append(0, lengths.cumsum())
+        return starts, self.endings[np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])]
+
 
 def learn(tokens: Tokens, known_count: int, shape: Shape, threads: int = 1) -> tuple[Vocabulary, Ngrams]:
     """The vocabulary of the first `known_count` texts, and all the texts in its terms."""

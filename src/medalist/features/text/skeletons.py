@@ -1,9 +1,7 @@
-"""N-grams of words cut down to their endings, which keeps the grammar and loses the subject."""
-
-from functools import partial
+"""N-grams of short words and of longer ones' endings, which keep the grammar and lose the subject."""
 
 from medalist.features.text import ngram_view, ngrams, tokens
 
 State, View = ngram_view.State, ngrams.Ngrams
-_VIEW = ngram_view.NgramView(partial(tokens.words, ending=2), ngrams.Shape(longest=4, longest_listed=4))
+_VIEW = ngram_view.NgramView(tokens.skeletons, ngrams.Shape(longest=3, longest_listed=3))
 build, transform = _VIEW.build, _VIEW.transform

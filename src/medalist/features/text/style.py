@@ -40,7 +40,7 @@ def plain_features(frame: pl.DataFrame, columns: list[str]) -> np.ndarray:
     """A few figures about each row's texts taken together; the first is the log of their length."""
     if not columns:
         return np.empty((frame.height, 0), np.float32)
-    text = pl.concat_str(columns, separator=" ", ignore_nulls=True).fill_null("")
+    text = joined(columns)
     sample = text.str.slice(0, SAMPLED_CHARACTERS // 4)
     figures = [text.str.len_chars().log1p(), *(_share(sample, pattern) for pattern in ("[A-Z]", "[[:punct:]]"))]
     return frame.select(figure.alias(str(at)).cast(pl.Float32) for at, figure in enumerate(figures)).to_numpy()
@@ -70,6 +70,18 @@ def language_features(texts: pl.Series) -> list[Feature]:
     }
     total = np.maximum(sum(hits.values()), 1)
     return [Feature(f"{texts.name}: looks {name}", (texts.name,), count / total) for name, count in hits.items()]
+
+
+def is_english(frame: pl.DataFrame, columns: list[str]) -> bool:
+    """Whether a sample of the rows is almost all in English, as far as its letters and commonest words tell."""
+    texts = frame.gather_every(1 + frame.height // 2000).select(joined(columns)).to_series()
+    foreign_letters = texts.str.count_matches(r"[\p{L}&&[^a-zA-Z]]").sum()
+    english, *others = (float(feature.values.sum()) for feature in language_features(texts))
+    return foreign_letters <= 0.02 * int(texts.str.len_chars().sum()) and sum(others) <= 0.1 * english
+
+
+def joined(columns: list[str]) -> pl.Expr:
+    return pl.concat_str(columns, separator=" ", ignore_nulls=True).fill_null("")
 
 
 def _share(text: pl.Expr, pattern: str) -> pl.Expr:

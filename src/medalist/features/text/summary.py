@@ -7,7 +7,7 @@ from msgspec import Struct
 from medalist.competition.schema import Rows
 from medalist.features.feature import Feature
 from medalist.features.text import hashed, pairs
-from medalist.features.text.style import language_features, style_features
+from medalist.features.text.style import joined, language_features, style_features
 from medalist.features.text.topics import Topics, fit_topics
 from medalist.features.view import Source
 
@@ -39,8 +39,7 @@ def _describe(state: State, rows: Rows, columns: list[str], known_count: int = 0
     """Whatever `state` lacks is learned on the way, from the first `known_count` rows."""
     features = []
     for column in columns:
-        all_texts = pl.concat_str(columns, separator=" ", ignore_nulls=True)
-        filled = rows.main.select(pl.coalesce(column, all_texts)).to_series()
+        filled = rows.main.select(pl.coalesce(column, joined(columns))).to_series()
         present = hashed.presence(filled, "phrases")
         if column not in state.topics:
             state.topics[column] = fit_topics(present[:known_count], seed)

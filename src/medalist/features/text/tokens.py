@@ -23,6 +23,9 @@ UNSPACED_SCRIPTS = (
     (0x3400, 0xA000),
     (0xFF66, 0xFFA0),
 )
+HANGUL = (0xAC00, 0xD7A4)
+STEM_LETTERS, STEM_SYLLABLES = 5, 2
+SHORT_WORD, ENDING_LETTERS = 4, 2
 HASH_BASE = 0x9E3779B1
 CHUNK_CHARACTERS = 1 << 17
 
@@ -39,19 +42,38 @@ def characters(texts: list[str]) -> Tokens:
     return Tokens(np.frombuffer(joined.encode("utf-32-le"), np.uint32), starts_of(len(text) + 2 for text in texts))
 
 
-def words(texts: list[str], ending: int | None = None) -> Tokens:
-    """Words and punctuation marks. With `ending`, each is known by that many last letters and its capital alone."""
-    codes, starts = characters(texts)
-    kinds = _character_kinds().take(codes, mode="clip")
-    joined = np.zeros(len(codes) + 1, bool)
-    joined[1:-1] = (kinds[1:] == LETTER) & (kinds[:-1] == LETTER)
-    firsts = np.flatnonzero((kinds != SPACE) & ~joined[:-1])
-    ends = np.flatnonzero((kinds != SPACE) & ~joined[1:]) + 1
-    if ending is None:
-        return Tokens(_hash_spans(codes, firsts, ends), np.searchsorted(firsts, starts))
+def words(texts: list[str]) -> Tokens:
+    """Words and punctuation marks."""
+    codes, firsts, ends, starts = _word_spans(texts)
+    return Tokens(_hash_spans(codes, firsts, ends), starts)
+
+
+def stems(texts: list[str]) -> Tokens:
+    """Words known by their first letters, which joins most forms of a word in languages that inflect by suffixes."""
+    codes, firsts, ends, starts = _word_spans(texts)
+    lengths = np.where((codes[firsts] >= HANGUL[0]) & (codes[firsts] < HANGUL[1]), STEM_SYLLABLES, STEM_LETTERS)
+    return Tokens(_hash_spans(codes, firsts, np.minimum(ends, firsts + lengths)), starts)
+
+
+def skeletons(texts: list[str]) -> Tokens:
+    """Short words as they are, and longer ones by their last letters; all longer ones with a capital are alike."""
+    codes, firsts, ends, starts = _word_spans(texts)
+    long = ends - firsts > SHORT_WORD
+    symbols = _hash_spans(codes, np.where(long, ends - ENDING_LETTERS, firsts), ends)
     capital = (codes[firsts] >= ord("A")) & (codes[firsts] <= ord("Z"))
-    endings = _hash_spans(codes, np.maximum(firsts, ends - ending), ends)
-    return Tokens(np.where(capital, np.uint32(0), ~endings), np.searchsorted(firsts, starts))
+    return Tokens(np.where(long, np.where(capital, np.uint32(0), ~symbols), symbols), starts)
+
+
+def alternate_words(texts: list[str]) -> Tokens:
+    """Every second word and then the others, so that neighbours here are one word apart in the text."""
+    symbols, starts = words(texts)
+    lengths = np.diff(starts)
+    firsts, inner = np.repeat(starts[:-1] + 1, lengths), np.repeat(lengths - 2, lengths)
+    places = np.arange(len(symbols)) - firsts
+    moved = np.where((places >= 0) & (places < inner), places // 2 + places % 2 * ((inner + 1) // 2), places)
+    reordered = np.empty_like(symbols)
+    reordered[firsts + moved] = symbols
+    return Tokens(reordered, starts)
 
 
 def in_chunks(tokenise: Callable[[list[str]], Tokens], texts: list[str], threads: int = 1) -> Tokens:
@@ -71,6 +93,16 @@ def chunk_edges(starts: np.ndarray, size: int) -> list[int]:
 
 def starts_of(lengths: Iterable[int]) -> np.ndarray:
     return np.append(0, np.fromiter(lengths, np.int64).cumsum())
+
+
+def _word_spans(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The characters, where each word begins and ends among them, and each text's first word."""
+    codes, starts = characters(texts)
+    kinds = _character_kinds().take(codes, mode="clip")
+    joined = np.zeros(len(codes) + 1, bool)
+    joined[1:-1] = (kinds[1:] == LETTER) & (kinds[:-1] == LETTER)
+    firsts = np.flatnonzero((kinds != SPACE) & ~joined[:-1])
+    return codes, firsts, np.flatnonzero((kinds != SPACE) & ~joined[1:]) + 1, np.searchsorted(firsts, starts)
 
 
 def _hash_spans(codes: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -21,8 +21,6 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """The discount grows as this power of the count."""
     concentration: float = 1.0
     """A further count that every context hands down."""
-    sharing: float = 0.0
-    """How much of each probability comes from the mean of all classes' models."""
 
 
 class Weights(Struct, frozen=True):
@@ -86,11 +84,9 @@ def _opens(view: Ngrams, kept: np.ndarray, lines: np.ndarray, order: int) -> np.
 
 
 def _scores(table: np.ndarray, lines: np.ndarray, view: Ngrams, rows: np.ndarray) -> np.ndarray:
-    lengths = view.starts[rows + 1] - view.starts[rows]
-    offsets = np.append(0, lengths.cumsum())
-    positions = np.repeat(view.starts[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-    sums = tables.row_sums(offsets, lines[view.endings[positions]], np.arange(len(rows)), table)
-    return sums / np.sqrt(lengths[:, None], dtype=np.float32)
+    starts, endings = view.sequences(rows)
+    sums = tables.row_sums(starts, lines[endings], np.arange(len(rows)), table)
+    return sums / np.sqrt(np.diff(starts)[:, None], dtype=np.float32)
 
 
 def _log_likelihoods(

@@ -26,7 +26,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     rarity_power: float = 1.0
     ratio_power: float = 0.0
     """The power of the naive Bayes log-ratio in a feature's value."""
-    smoothing: float = 1.0
+    smoothing: float = 0.2
     passes: int = 6
 
 

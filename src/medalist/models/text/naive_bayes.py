@@ -24,10 +24,10 @@ MOST_FITTED_ENTRIES = 12_000_000
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     smoothings: tuple[float, ...] = (0.1, 2.0)
-    length_power: float = 0.35
+    length_power: float = 0.25
     """Evidence is divided by this power of the text's length."""
-    penalty: float = 30.0
-    self_training: int = 0
+    penalty: float = 5.0
+    self_training: int = 1
     """Rounds of labelling the test rows and counting them too."""
     confidence: float = 0.8
 
@@ -55,7 +55,7 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     weights = Weights(
         _stored(counts), *_fit_trust(job, settings, counts, rows, labels), settings, bin_means, none, none
     )
-    test = np.arange(*view.unlabelled)
+    test = np.setdiff1d(np.arange(*view.unlabelled), job.train)
     for _ in range(settings.self_training if len(test) else 0):
         probabilities = read_out(_scores(weights, view, test), None)
         sure = probabilities.max(1) > settings.confidence

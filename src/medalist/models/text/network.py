@@ -19,11 +19,11 @@ PREDICTION_COST = 0.6
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     units: int = 32
     epochs: float = 4.0
-    learning_rate: float = 0.3
-    output_rate: float = 0.01
+    learning_rate: float = 0.03
+    output_rate: float = 0.003
     input_dropout: float = 0.5
     dropout: float = 0.2
-    rarity_power: float = 0.5
+    rarity_power: float = 1.0
     longest: int = 9
     most_ngrams: int = 300_000
     damping: float = 1.0

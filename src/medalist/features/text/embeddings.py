@@ -1,0 +1,43 @@
+"""Each row's text through a frozen pretrained encoder. This view imports torch, so a torch worker must build it."""
+
+import msgspec
+import numpy as np
+import torch
+from msgspec import Struct
+
+from medalist.competition.schema import Rows
+from medalist.features.text.cleaning import COLUMN_BREAK, Cleaner, Settings, make_cleaner
+from medalist.features.text.encoder import Encoder, choose_model
+from medalist.features.text.raw_text import LONGEST_CELL
+from medalist.features.text.style import is_english
+from medalist.features.view import Built, Source
+
+
+class State(Struct, frozen=True):
+    cleaner: Cleaner
+    model: str
+
+
+class View(Struct, frozen=True):
+    vectors: np.ndarray
+    """(rows, width), float16, of about unit variance."""
+
+
+def build(source: Source) -> Built[State, View]:
+    """Beside the cleaning settings, `pretrained` may give a model's name or folder."""
+    torch.set_num_threads(source.threads)
+    known, columns = source.rows.main.head(source.known_count), source.schema.names("text")
+    model = choose_model(source.settings.get("pretrained") or "", is_english(known, columns))
+    settings = msgspec.convert({key: value for key, value in source.settings.items() if key != "pretrained"}, Settings)
+    state = State(make_cleaner(settings, columns, known, LONGEST_CELL), model)
+    return Built(state, transform(state, source.rows))
+
+
+def transform(state: State, rows: Rows) -> View:
+    """A pair of texts is given as the sum, gap and product of its two vectors; other texts are read as one."""
+    encoder, texts = Encoder(state.model), state.cleaner.texts(rows.main)
+    if len(state.cleaner.columns) != 2:
+        return View((encoder.embed(texts) * encoder.width**0.5).astype(np.float16))
+    pairs = [text.split(COLUMN_BREAK) for text in texts]
+    left, right = (encoder.embed([pair[at] for pair in pairs]) * encoder.width**0.5 for at in (0, -1))
+    return View(np.hstack([(left + right) / 2, np.abs(left - right), left * right]).astype(np.float16))
