@@ -1,0 +1,36 @@
+"""The plan for pixel columns, image files and drawings."""
+
+from typing import Any
+
+from medalist.engine.plans.recipe import Recipe, Situation
+
+BASELINES = ("mlp", "lenet", "forest")
+MOST_THREADS = 4
+"""Beyond this, more networks gain more than faster ones."""
+
+
+def recipes(situation: Situation) -> list[Recipe]:
+    schema = situation.schema
+    views = [
+        view
+        for view, names in (("images", schema.names("pixel", "image")), ("strokes", schema.names("strokes")))
+        if names
+    ]
+    return [recipe for view in views for recipe in _for_view(situation, view, "" if len(views) == 1 else f"-{view}")]
+
+
+def _for_view(situation: Situation, view: str, suffix: str) -> list[Recipe]:
+    threads = min(max(situation.cpus // 2, 1), MOST_THREADS)
+    folds = min(max(situation.cpus // threads - 1, 1), situation.fold_count)
+
+    def recipe(family: str, share: float, **settings: Any) -> Recipe:
+        return Recipe(family + suffix, family, view, settings, share, folds, "beside", threads)
+
+    plan = [recipe("cnn", 1.0)]
+    if view == "strokes":
+        plan.insert(0, recipe("sequence", 0.5))
+    if "hog" in situation.named:
+        plan.insert(0, recipe("hog", 0.3))
+    if situation.pretrained is not None or "backbone" in situation.named:
+        plan.insert(0, recipe("backbone", 3.0, **({"model": situation.pretrained} if situation.pretrained else {})))
+    return [*(recipe(family, 0.5) for family in BASELINES if family in situation.named), *plan]

@@ -1,0 +1,36 @@
+"""Stroke drawings as flat arrays."""
+
+import numpy as np
+from msgspec import Struct
+
+CANVAS = 255.0
+"""The largest coordinate, as in Quick, Draw!'s simplified files."""
+
+X, Y, TIME, STARTS = range(4)
+
+
+class Drawings(Struct, frozen=True):
+    points: np.ndarray
+    """(points, 4) float32: x and y on the canvas; time since the first point, or 0; 1 where a stroke starts."""
+    offsets: np.ndarray
+    """Drawing `i` is `points[offsets[i] : offsets[i + 1]]`."""
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, rows: np.ndarray) -> "Drawings":
+        firsts = self.offsets[rows]
+        counts = self.offsets[rows + 1] - firsts
+        offsets = offsets_of(counts)
+        return Drawings(self.points.take(np.repeat(firsts - offsets[:-1], counts) + np.arange(offsets[-1]), 0), offsets)
+
+
+def concatenate(parts: list[Drawings]) -> Drawings:
+    counts = np.concatenate([np.diff(part.offsets) for part in parts])
+    return Drawings(np.concatenate([part.points for part in parts]), offsets_of(counts))
+
+
+def offsets_of(counts: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets

@@ -1,0 +1,81 @@
+"""The `images` view: a pixel column or a column of image files, as one uint8 array."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from msgspec import Meta, Struct, convert
+
+from medalist.errors import InputError
+from medalist.features.pictures.pixels import PictureView, chosen_column
+from medalist.features.view import Built, Source
+
+if TYPE_CHECKING:
+    from medalist.competition.schema import Rows
+
+LONGEST_SIDE = 224
+SMALLEST_SHRUNK_SIDE = 32
+MOST_BYTES = 1 << 29
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    column: str | None = None
+    side: Annotated[int, Meta(ge=1)] | None = None
+    """The longer side at which files are kept. By default their own, as far as memory allows."""
+
+
+class State(Struct, frozen=True):
+    column: str
+    shape: tuple[int, int, int]
+    from_files: bool
+
+
+class View(PictureView, frozen=True):
+    pixels: np.ndarray
+    """uint8 (rows, height, width, channels)."""
+
+    def pictures(self, rows: np.ndarray, side: int | None = None) -> np.ndarray:
+        return self.pixels[rows]
+
+
+def build(source: Source) -> Built[State, View]:
+    settings = convert(source.settings, Settings)
+    column = chosen_column(source.schema, settings.column, "pixel", "image")
+    if column.kind == "pixel":
+        height, width, channels = column.shape
+    else:
+        height, width, channels = _stored_shape(source, column.name, settings.side)
+    state = State(column.name, (height, width, channels), from_files=column.kind == "image")
+    return Built(state, *_read(state, source.rows, source.threads))
+
+
+def transform(state: State, rows: "Rows") -> View:
+    return _read(state, rows, threads=1)[0]
+
+
+def _stored_shape(source: Source, column: str, side: int | None) -> tuple[int, int, int]:
+    from medalist.features.pictures.image_files import typical_shape
+
+    paths = source.rows.main[column]
+    shape = typical_shape(paths[: source.train_count].to_list())
+    if shape is None:
+        raise InputError(f"None of the sampled image files of {column!r} could be read; check {paths[0]}.")
+    height, width, channels = shape
+    longer = max(height, width)
+    fitting = longer * math.sqrt(MOST_BYTES / (len(paths) * height * width * channels))
+    scale = (side or min(longer, LONGEST_SIDE, max(fitting, SMALLEST_SHRUNK_SIDE))) / longer
+    return max(round(height * scale), 1), max(round(width * scale), 1), channels
+
+
+def _read(state: State, rows: "Rows", threads: int) -> tuple[View, np.ndarray]:
+    column = rows.main[state.column]
+    if state.from_files:
+        from medalist.features.pictures.image_files import decode
+
+        pixels, broken = decode(column.to_list(), state.shape, threads)
+        return View(pixels), broken
+    broken = column.is_null().to_numpy()
+    pixels = np.zeros((len(column), *state.shape), np.uint8)
+    if not broken.all():
+        pixels[~broken] = column.drop_nulls().to_numpy().reshape(-1, *state.shape)
+    return View(pixels), broken

@@ -1,0 +1,114 @@
+"""Training on randomly warped pictures, and predicting as the mean over a few fixed warps."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple, Protocol
+
+import numpy as np
+from msgspec import Meta, Struct
+from torch import Tensor, nn
+
+from medalist.models.job import CurvePoint, Job
+from medalist.models.pictures.mirror import mirroring_keeps_targets
+from medalist.models.pictures.pace import Pace, measure_pace
+from medalist.models.pictures.warps import fixed_warps, random_warps
+from medalist.models.torch_loop import Batcher, Schedule, best_device, infer, train
+from medalist.models.torch_optimiser import Muon
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Fraction = Annotated[float, Meta(ge=0, lt=1)]
+
+MOST_EPOCHS = 300
+PREDICTION_SHARE = 0.06
+"""The most time that further views of the test rows may take from training."""
+
+
+class AugmentedSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """What is None is worked out from the data and the time."""
+
+    dropout: Fraction | None = None
+    batch_size: Count | None = None
+    epochs: Positive = MOST_EPOCHS
+    label_smoothing: Fraction = 0.1
+    augment: Annotated[float, Meta(ge=0, le=3)] | None = None
+    mirror: bool | None = None
+    test_views: Count | None = None
+
+
+class Inputs(Protocol):
+    def __call__(
+        self, rows: np.ndarray, warps: np.ndarray, random: np.random.Generator | None, strength: float, /
+    ) -> Tensor: ...
+
+
+class Trained(NamedTuple):
+    test_warps: np.ndarray
+    curve: list[CurvePoint]
+
+
+def pace_of(job: Job[Any], settings: AugmentedSettings, network: nn.Module, inputs: Inputs) -> Pace:
+    return measure_pace(job, network, fixed_batcher(inputs), batch_size(job, settings))
+
+
+def batch_size(job: Job[Any], settings: AugmentedSettings) -> int:
+    largest = 128 * math.isqrt(job.threads) if best_device().type == "cpu" else 512
+    return settings.batch_size or min(max(len(job.train) // 16, 32), largest)
+
+
+def dropout(job: Job[Any], settings: AugmentedSettings) -> float:
+    if settings.dropout is not None:
+        return settings.dropout
+    return 0.2 if len(job.train) < 200 * max(job.class_counts) else 0.0
+
+
+def train_augmented(
+    job: Job[Any],
+    settings: AugmentedSettings,
+    network: nn.Module,
+    inputs: Inputs,
+    pace: Pace,
+    schedule: Schedule | None = None,
+) -> Trained:
+    """`schedule` gives the rates. By default Muon trains `network.body`."""
+    random = np.random.default_rng(job.seed)
+    mirror = settings.augment != 0 and mirroring_keeps_targets(job) if settings.mirror is None else settings.mirror
+    epochs = min(pace.rows_to_train(job) / len(job.train), settings.epochs)
+    strength = _strength(job, epochs) if settings.augment is None else settings.augment
+    affordable = int(PREDICTION_SHARE * job.clock.seconds / (pace.predicting * max(job.rows_to_predict, 1)))
+    test_warps = fixed_warps(settings.test_views or max(affordable, 1), mirror, min(strength, 1))
+    schedule = replace(
+        schedule or Schedule(0, 0.01, 0, weight_decay=0.01, warm_up=0.05, muon=Muon("body.", 0.08)),
+        batch_size=batch_size(job, settings),
+        epochs=settings.epochs,
+        label_smoothing=settings.label_smoothing,
+        half_precision=True,
+        prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * 1.1,
+    )
+
+    def warped(rows: np.ndarray) -> tuple[Tensor]:
+        return (inputs(rows, random_warps(random, len(rows), strength, mirror), random, strength),)
+
+    return Trained(test_warps, train(network, warped, job, schedule, fixed_batcher(inputs)))
+
+
+def predict_augmented(
+    network: nn.Module, inputs: Inputs, test_warps: np.ndarray, rows: np.ndarray, class_counts: tuple[int, ...]
+) -> np.ndarray:
+    # Small batches keep a layer's output in the processor's cache.
+    size = 128 if best_device().type == "cpu" else 512
+    total = infer(network, fixed_batcher(inputs, test_warps[0]), rows, class_counts, True, size)
+    for warp in test_warps[1:]:
+        total += infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size)
+    return total / len(test_warps)
+
+
+def fixed_batcher(inputs: Inputs, warp: np.ndarray | None = None) -> Batcher:
+    warps = fixed_warps(1, mirror=False) if warp is None else warp[None]
+    return lambda rows: (inputs(rows, warps.repeat(len(rows), 0), None, 0.0),)
+
+
+def _strength(job: Job[Any], epochs: float) -> float:
+    """More for each doubling of the epochs. Little where a target is a number, which may be a place or a size."""
+    strength = min(0.7 + 0.12 * math.log2(1 + epochs), 1.5)
+    return strength if all(job.class_counts) else strength / 4
