@@ -18,6 +18,19 @@ class Decision(Struct, frozen=True):
     """The files could not settle it, so the user should confirm it."""
 
 
+class Spelling(Struct, frozen=True):
+    """How a file writes a column of numbers or dates. It settles only the cells that could be read in two ways."""
+
+    dates: bool = False
+    day_first: bool | None = None
+    zone_minutes: int = 0
+    """Times that state their offset from UTC are moved to this one."""
+    decimal_comma: bool = False
+    """1,234 is a little over one."""
+    thousands_point: bool = False
+    """1.234 is over a thousand."""
+
+
 class Column(Struct, frozen=True):
     """A column as `Rows` holds it.
 
@@ -31,6 +44,12 @@ class Column(Struct, frozen=True):
     reason: str
     shape: tuple[int, ...] = ()
     """Of a `pixel` column: height, width, channels."""
+    sources: tuple[str, ...] = ()
+    """The file's columns that a `pixel` or `image` column is made from."""
+    scale: float = 1.0
+    """What a `pixel` column's values are multiplied by to span 0 to 255."""
+    form: Literal["plain", "code", "boolean"] = "plain"
+    """Codes and booleans are respelt, so that 7.0 is 7 and TRUE is True."""
 
 
 class Link(Struct, frozen=True):
@@ -44,6 +63,11 @@ class Link(Struct, frozen=True):
     """Several rows may share a key, so they are summarised. Otherwise they are joined while reading."""
     coverage: float
     reason: str
+    host: str = ""
+    """The table of `Rows` that holds `to_table`'s columns: itself, unless it was joined into another."""
+    host_columns: tuple[str, ...] = ()
+    brought: dict[str, str] = {}
+    """Of a joined table: each column's name in it, and in the host."""
 
 
 class Schema(Struct, frozen=True):
@@ -53,6 +77,10 @@ class Schema(Struct, frozen=True):
     links: tuple[Link, ...] = ()
     side_columns: dict[str, tuple[Column, ...]] = {}
     """The columns of each table in `Rows.sides`."""
+    file_columns: tuple[str, ...] = ()
+    """The header of the test file, or of train without its targets."""
+    spellings: dict[str, dict[str, Spelling]] = {}
+    """By table and column."""
 
     def names(self, *kinds: Kind) -> list[str]:
         return [column.name for column in self.columns if column.kind in kinds]

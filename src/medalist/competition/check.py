@@ -1,0 +1,103 @@
+"""Whether a leaderboard would accept a submission, whichever plausible metric it uses."""
+
+from pathlib import Path
+
+import polars as pl
+
+from medalist.competition.layout import AnswerColumn
+from medalist.competition.names import listing
+from medalist.competition.numbers import as_key, as_number
+from medalist.competition.reading import Competition
+from medalist.competition.tables import read_table
+from medalist.errors import InputError
+
+_SUM_TOLERANCE = 1e-3
+
+
+def check_submission(submission: Path, competition: Competition) -> list[str]:
+    """The problems found. None means that the file would be accepted."""
+    layout, sheet = competition.layout, competition.sheet
+    if not submission.is_file():
+        raise InputError(f"{submission}: there is no such file. Give the submission's path first, then the folder.")
+    if not competition.test_count:
+        raise InputError(f"{submission}: the download has no test rows to check it against. Name them with --test.")
+    try:
+        table = read_table(submission, submission.name, header=layout.format.header)
+    except InputError as error:
+        return [str(error)]
+    frame = table.frame.cast(pl.String)
+    if frame.width > 1 and table.format.separator != layout.format.separator:
+        return [f"Cells are separated by {table.format.separator!r}; the sample's are by {layout.format.separator!r}."]
+    answers = _expected_answers(frame.columns, competition)
+    if answers is None:
+        return [f"The columns are {listing(frame.columns)}; they must be {listing(layout.header)}."]
+    if len(frame) != len(sheet):
+        return [f"There are {len(frame):,} rows; there must be {len(sheet):,}."]
+    problems = []
+    for wanted in sheet.ids:
+        cells = frame[wanted.name]
+        if (wrong := cells.ne_missing(wanted)).any():
+            row = wrong.arg_true()[0]
+            hint = " The ids are right, but not in the sample's order." * cells.sort().equals(wanted.sort())
+            problems.append(f"Row {row + 1}: {wanted.name} is {cells[row]!r}; it must be {wanted[row]!r}.{hint}")
+    if layout.decimal_comma:
+        frame = frame.with_columns(pl.col(column.name).str.replace(",", ".", literal=True) for column in answers)
+    for column in answers:
+        valid, wanted_text = _rule(column, competition)
+        if (wrong := ~frame.select(valid.fill_null(False)).to_series()).any():
+            row = wrong.arg_true()[0]
+            cell = frame[column.name][row] or ""
+            problems.append(
+                f"Row {row + 1}: {column.name} is {cell!r}; it must be {wanted_text} ({wrong.sum():,} such rows)."
+            )
+    if not problems and len(answers) > len(competition.task.heads) == len(competition.target_names):
+        totals = frame.select(pl.sum_horizontal(as_number(pl.col(column.name)) for column in answers)).to_series()
+        if (wrong := (totals - 1).abs() > _SUM_TOLERANCE).any():
+            row = wrong.arg_true()[0]
+            problems.append(f"Row {row + 1}: the probabilities sum to {totals[row]:.6g}; they must sum to 1.")
+    return problems
+
+
+def _expected_answers(header: list[str], competition: Competition) -> tuple[AnswerColumn, ...] | None:
+    layout, head = competition.layout, competition.task.heads[0]
+    if tuple(header) == layout.header:
+        return layout.answers
+    # With no sample, the metric decides between one label and a column for each class.
+    if not layout.from_sample and head.classes and header == [*competition.sheet.ids.columns, *head.classes]:
+        return tuple(AnswerColumn(name, "probability") for name in head.classes)
+    return None
+
+
+def _rule(column: AnswerColumn, competition: Competition) -> tuple[pl.Expr, str]:
+    task, cells = competition.task, pl.col(column.name)
+    head, number = task.heads[column.head], as_number(pl.col(column.name))
+    if column.writes == "number":
+        return number.is_not_null(), "a finite number"
+    probability = number.is_between(0, 1)
+    if (
+        len(competition.layout.answers) > len(task.heads)
+        or column.name in head.classes[: len(head.classes) * (len(head.classes) > 2)]
+    ):
+        return probability, "a probability from 0 to 1"
+    if task.label_set and column.writes in {"label set", "ranking"}:
+        return _all_among(
+            cells.fill_null(""), ["", *(head.name for head in task.heads)]
+        ), "train's labels, joined by spaces"
+    labels = list(column.labels or head.classes)
+    ranking = _all_among(cells, [label.replace(" ", "_") for label in labels])
+    if column.writes == "ranking":
+        return ranking & (cells.str.count_matches(" ") < column.top), f"up to {column.top} of train's labels"
+    label, described = as_key(cells).is_in(labels), f"one of train's labels ({listing(labels, 4)})"
+    if len(labels) == 2:
+        return label | probability, f"{described} or a probability"
+    values = pl.Series(labels).cast(pl.Float64, strict=False)
+    if values.has_nulls():
+        return label | ranking, described
+    # Few whole numbers may be a quantity too, which a metric for numbers answers with fractions.
+    low, high = values.to_numpy().min(), values.to_numpy().max()
+    between = number.is_between(2 * low - high, 2 * high - low) & (number % 1 != 0).any()
+    return label | ranking | between, f"{described} or a number near them"
+
+
+def _all_among(cells: pl.Expr, labels: list[str]) -> pl.Expr:
+    return cells.str.split(" ").list.eval(pl.element().is_in(labels)).list.all()

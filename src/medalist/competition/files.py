@@ -1,0 +1,135 @@
+"""The files of a download, with its archives unpacked into a scratch folder."""
+
+import bz2
+import gzip
+import lzma
+import os
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
+
+from medalist.competition import limits
+from medalist.errors import InputError
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xls"}
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
+_STREAMS: dict[str, Callable[[Path], BufferedIOBase]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TAR_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, gzip.BadGzipFile, EOFError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class File:
+    name: PurePosixPath
+    """Inside the download, as if every archive were unpacked where it lies."""
+    path: Path
+    origin: Path
+    """The user's own file: `path`, or the archive that it came from."""
+
+
+@dataclass
+class Download:
+    tables: list[File] = field(default_factory=list)
+    images: list[File] = field(default_factory=list)
+
+
+def list_download(source: Path, scratch: Path) -> Download:
+    if not source.exists():
+        raise InputError(f"{source}: there is no such file or folder. Give the competition's folder or zip.")
+    source = source.absolute()
+    if source.is_dir():
+        files = [File(name, path, path) for name, path in _walk(source)]
+    else:
+        files = [File(PurePosixPath(source.name), source, source)]
+    # An archive that lies beside its own unpacked copy adds nothing.
+    present = {name for file in files for name in (file.name, file.name.with_suffix(""), *file.name.parents)}
+    files = [file for file in files if _unpacked_name(file.name) not in present]
+    found = {file.name: file for outer in files for file in _unpacked(outer, scratch, source.is_file(), 0)}
+    download = Download()
+    for name, file in sorted(found.items(), key=lambda item: str(item[0])):
+        if name.suffix.lower() in IMAGE_SUFFIXES:
+            download.images.append(file)
+        elif name.suffix.lower() in TABLE_SUFFIXES or file.path == source:
+            download.tables.append(file)
+    return download
+
+
+def images_under(folder: Path) -> list[File]:
+    return [File(name, path, path) for name, path in _walk(folder.absolute()) if name.suffix.lower() in IMAGE_SUFFIXES]
+
+
+def _walk(root: Path) -> Iterator[tuple[PurePosixPath, Path]]:
+    visited = set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        here = Path(folder)
+        # Earlier runs may have been written inside the download.
+        if (real := here.resolve()) in visited or (here != root and "run.json" in names):
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        inside = PurePosixPath(here.relative_to(root).as_posix())
+        yield from ((inside / name, here / name) for name in sorted(names) if not _is_clutter(name))
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in {"__MACOSX", "__pycache__"}
+
+
+def _unpacked_name(name: PurePosixPath) -> PurePosixPath | None:
+    for ending in (*_TAR_ENDINGS, ".zip", *_STREAMS):
+        if name.name.lower().endswith(ending) and len(name.name) > len(ending):
+            return name.with_name(name.name[: -len(ending)])
+    return None
+
+
+def _unpacked(file: File, scratch: Path, is_root: bool, depth: int) -> Iterator[File]:
+    stem = _unpacked_name(file.name)
+    if stem is None:
+        yield file
+        return
+    label, remedy = str(file.name), "Unpack it yourself and give the folder."
+    limits.require_within(limits.ARCHIVE_NESTING, depth + 1, label, "archives inside one another", remedy)
+    scratch.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=scratch)).absolute()
+    room = limits.ARCHIVE_ALLOWANCE + limits.ARCHIVE_EXPANSION * file.origin.stat().st_size
+    written = 0
+    try:
+        for count, (member, stream) in enumerate(_members(file.path, stem.name), 1):
+            limits.require_within(limits.ARCHIVE_FILES, count, label, "files", remedy)
+            parts = PureWindowsPath(member)
+            if parts.anchor or ".." in parts.parts:
+                raise InputError(f"{label}: its entry {member!r} points outside the archive. Pack it again without.")
+            path = folder.joinpath(*parts.parts)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with stream, path.open("wb") as copy:
+                while block := stream.read(1 << 20):
+                    written += copy.write(block)
+                    limits.require_within(room, written, label, "bytes when unpacked", remedy)
+    except _DAMAGE as error:
+        raise InputError(f"{label}: cannot be unpacked ({error}). Download it again, or unpack it yourself.") from error
+    inner = list(_walk(folder))
+    names_itself = all(name.parts[0] == stem.name for name, _ in inner)
+    base = stem.parent if is_root or names_itself or len(inner) == 1 else stem
+    for name, path in inner:
+        yield from _unpacked(File(base / name, path, file.origin), scratch, False, depth + 1)
+
+
+def _members(path: Path, stem: str) -> Iterator[tuple[str, IO[bytes] | BufferedIOBase]]:
+    """An archive's regular files. Links are never made."""
+    if path.name.lower().endswith(_TAR_ENDINGS):
+        with tarfile.open(path) as tar:
+            for entry in tar:
+                if entry.isfile() and (stream := tar.extractfile(entry)):
+                    yield entry.name, stream
+    elif path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            yield from ((info.filename, archive.open(info)) for info in archive.infolist() if not info.is_dir())
+    else:
+        yield stem, _STREAMS[path.suffix.lower()](path)

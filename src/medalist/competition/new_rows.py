@@ -1,0 +1,138 @@
+"""New rows, read as the run's own test rows were."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from medalist.competition.files import File, images_under, list_download
+from medalist.competition.images import ImageIndex, image_table, unlabelled_image_table
+from medalist.competition.layout import Layout
+from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, words
+from medalist.competition.options import Options
+from medalist.competition.roles import Source, assign_roles, file_sources
+from medalist.competition.schema import Column, Rows, Schema
+from medalist.competition.sides import join_lookups, stack_versions
+from medalist.competition.spelling import replay
+from medalist.competition.submission import Sheet, own_sheet, sample_sheet
+from medalist.competition.tables import Table, from_frame
+from medalist.competition.typed import FindImages, type_columns
+from medalist.errors import InputError
+
+
+def read_new_rows(
+    source: Path | Any, schema: Schema, layout: Layout, stored_sides: dict[str, pl.DataFrame], scratch: Path
+) -> tuple[Rows, Sheet]:
+    """Read a frame, a file, a folder or an archive. A folder's own side tables replace the stored ones."""
+    sample, sides = None, stored_sides
+    find_images: FindImages = _given_paths
+    if isinstance(source, Path):
+        download = list_download(source, scratch)
+        sources, images = file_sources(download.tables), download.images
+        if len(sources) == 1 and not images and schema.names("image"):
+            images = images_under(source.parent)
+        test = _find_test(sources, images, schema, source)
+        find_images = ImageIndex(images, test=True).resolve
+        if len(sources) > 1:
+            sides = stored_sides | _own_sides(sources, schema, stored_sides)
+            found = assign_roles([each for each in sources if not each.words & TRAIN_WORDS], Options()).sample
+            sample = found and found.table.named_like(layout.header)
+    else:
+        test = from_frame(source, "test", "the frame")
+    test = test.named_like(schema.file_columns)
+    if missing := _missing_columns(test, schema, layout):
+        raise InputError(
+            f"{test.label}: lacks the columns {listing(missing)}. Give the columns that the run's test had."
+        )
+    spellings = schema.spellings.get(schema.main_table, {})
+    test = replay(test, spellings, schema.names("number"))
+    main = type_columns(join_lookups(test.frame, schema.main_table, schema.links, sides), schema.columns, find_images)
+    many = {
+        name: type_columns(join_lookups(_rows_for(main, name, schema, sides), name, schema.links, sides), columns)
+        for name, columns in schema.side_columns.items()
+    }
+    if sample and all(column.name in sample.columns for column in layout.ids):
+        like = {
+            column.name: spellings[column.sources[0]]
+            for column in layout.ids
+            if len(column.sources) == 1 and column.sources[0] in spellings
+        }
+        return Rows(main, many), sample_sheet(layout, test, replay(sample, like, []))
+    return Rows(main, many), own_sheet(layout, test)
+
+
+def _given_paths(cells: pl.Series) -> pl.Series:
+    """A frame has no folder: its paths are the caller's own."""
+    paths = [Path(cell) if cell else None for cell in cells.cast(pl.String)]
+    return pl.Series([str(path.absolute()) if path and path.is_file() else None for path in paths], dtype=pl.String)
+
+
+def _needed(schema: Schema, layout: Layout) -> list[str]:
+    def sources(column: Column) -> tuple[str, ...]:
+        return column.sources or (column.name,)
+
+    used = {name for column in schema.columns if column.kind != "ignored" for name in sources(column)}
+    used |= {*layout.id_sources, *(name for link in schema.links for name in link.host_columns)}
+    return [name for name in schema.file_columns if name in used]
+
+
+def _missing_columns(test: Table, schema: Schema, layout: Layout) -> list[str]:
+    present = set(test.columns)
+    return [name for name in _needed(schema, layout) if name not in present]
+
+
+def _find_test(sources: list[Source], images: list[File], schema: Schema, source: Path) -> Table:
+    if len(sources) == 1 and source.is_file():
+        return sources[0].table
+    names = schema.file_columns
+    marked = [each for each in sources if each.words & TEST_WORDS and "raw" not in each.words]
+    candidates = marked or [each for each in sources if not each.words & TRAIN_WORDS and each.name.suffix != ".txt"]
+    tables = [each.table for each in candidates]
+    if images and not marked:
+        files = unlabelled_image_table(images) or image_table(images)
+        if len(names) == 1:
+            by_id = schema.names("image") != list(names)
+            files = Table(
+                files.name, files.label, files.frame.select(pl.col("id" if by_id else "file").alias(names[0]))
+            )
+        tables.append(files)
+    if not tables:
+        raise InputError(f"{source}: found no test table in it. Give the test file itself.")
+    return max(tables, key=lambda table: len(match_names(names, table.columns)))
+
+
+def _own_sides(sources: list[Source], schema: Schema, stored: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    halves = TRAIN_WORDS | TEST_WORDS
+    numbers = [
+        column.name
+        for columns in (schema.columns, *schema.side_columns.values())
+        for column in columns
+        if column.kind == "number"
+    ]
+    sides = {}
+    for name, frame in stored.items():
+        subject = set(words(name)) - halves
+        versions = [each for each in sources if each.words - halves == subject]
+        frames = []
+        for version in sorted(versions, key=lambda each: not each.words & TEST_WORDS):
+            table = version.table.named_like(frame.columns)
+            if missing := [column for column in frame.columns if column not in table.columns]:
+                raise InputError(
+                    f"{table.label}: lacks the columns {listing(missing)}. Give it the columns that it had."
+                )
+            frames.append(
+                replay(table, schema.spellings.get(name, {}), numbers).frame.select(frame.columns).cast(pl.String)
+            )
+        if frames:
+            sides[name] = stack_versions(frames)
+    return sides
+
+
+def _rows_for(main: pl.DataFrame, name: str, schema: Schema, sides: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """The rows of a one-to-many table that can belong to `main`'s. Typing all the others would slow one row down."""
+    link = next(link for link in schema.links if link.table == name)
+    keys = main[link.host_columns[0]] if link.host == schema.main_table else None
+    if keys is None or keys.dtype != pl.String:
+        return sides[name]
+    key = pl.col(link.columns[0])
+    return sides[name].filter(key.is_in(keys.implode()) | key.str.ends_with(".0") | key.str.ends_with(".00"))

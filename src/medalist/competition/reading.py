@@ -1,0 +1,241 @@
+"""From a download to a `Competition`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from medalist.competition.columns import main_columns, side_columns, told_kinds
+from medalist.competition.contents import Contents, read_contents
+from medalist.competition.images import FILE_COLUMNS, ImageIndex
+from medalist.competition.layout import Layout, find_layout
+from medalist.competition.links import find_links
+from medalist.competition.names import find_name, listing, match_names
+from medalist.competition.new_rows import read_new_rows
+from medalist.competition.options import Options
+from medalist.competition.schema import Column, Decision, Kind, Link, Rows, Schema
+from medalist.competition.sides import Sides, gather_sides, join_lookups, key_columns, place_links
+from medalist.competition.submission import Sheet, own_sheet, sample_sheet
+from medalist.competition.tables import Table
+from medalist.competition.targets import find_targets
+from medalist.competition.task import read_task
+from medalist.competition.typed import type_columns, unread_cells
+from medalist.errors import InputError
+from medalist.metrics.task import Task
+
+__all__ = ["Competition", "read_competition", "read_new_rows"]
+
+
+@dataclass(frozen=True)
+class Competition:
+    schema: Schema
+    rows: Rows
+    """The training rows, then the test rows."""
+    train_count: int
+    task: Task
+    targets: np.ndarray
+    """(train_count, heads): the number in its own units, or the class's index."""
+    weight: np.ndarray
+    target_names: tuple[str, ...]
+    train_ids: pl.DataFrame
+    """The id columns as text, or else `row`, counted from 0 in the file."""
+    kept: np.ndarray
+    """For each row of the training file, whether it is among the training rows."""
+    train_extras: pl.DataFrame
+    """The text of the training rows' columns that are not features."""
+    layout: Layout
+    sheet: Sheet
+    stored_sides: dict[str, pl.DataFrame]
+    """The linked tables as `read_new_rows` wants them."""
+    decisions: list[Decision]
+    inputs: list[Path]
+
+    @property
+    def test_count(self) -> int:
+        return len(self.rows.main) - self.train_count
+
+    def column_kinds(self) -> dict[str, Kind]:
+        """The kind of every column of the main table, under its name in the file."""
+        return {
+            name: column.kind
+            for column in self.schema.columns
+            for name in (column.sources if column.kind == "pixel" else [column.name])
+        }
+
+
+def read_competition(source: Path | Mapping[str, Any], options: Options, scratch: Path) -> Competition:
+    """Read a folder, an archive, one labelled file, or frames by table name. Archives are unpacked into `scratch`."""
+    contents = read_contents(source, options, scratch)
+    train, test, sample = contents.train, contents.test, contents.sample
+    targets = find_targets(train, test, sample, options)
+    labelled = read_task(train, sample, targets, options.metric)
+    layout = find_layout(test or train, test is not None, sample if test else None, targets, labelled.task, options)
+    if test is None:
+        sheet = own_sheet(layout, Table(train.name, train.label, train.frame.clear()))
+    else:
+        sheet = sample_sheet(layout, test, sample) if sample else own_sheet(layout, test)
+    weight_name = options.weight and find_name(options.weight, train.columns, "--weight", train.label)
+    unused = _unused_columns(train, test, targets.names, weight_name)
+    features = [name for name in train.columns if name not in targets.names and name not in unused]
+    sides = gather_sides(contents.others, train.name, features, targets.names, options)
+    schema, rows, notes = _read_rows(contents, features, unused, sides, layout, options)
+
+    kept, left_out = _kept_rows(labelled.targets, rows.main[: len(train.frame)], schema, train.label, options)
+    main = (
+        rows.main
+        if kept.all()
+        else rows.main.filter(np.pad(kept, (0, len(rows.main) - len(kept)), constant_values=True))
+    )
+    id_names = [name for name in layout.id_sources if name in train.columns]
+    ids = pl.DataFrame([train.as_written(name) for name in id_names] or {"row": np.arange(len(kept)).astype(str)})
+    linked = dict.fromkeys(link.table for link in schema.links)
+    inputs = contents.inputs + [file.origin for name in linked for each in sides.sources[name] for file in each.files]
+    if schema.names("image"):
+        inputs += [image.origin.parent if image.origin == image.path else image.origin for image in contents.images]
+    origin = "as the sample has it" if sample and test else "there is no sample submission"
+    decisions = [
+        *contents.decisions,
+        targets.decision,
+        Decision("id", listing(layout.id_sources) or "the rows' order", "as told" if options.id else origin),
+        *labelled.decisions,
+        Decision("submission", layout.describe(), origin),
+        *left_out,
+        *map(_link_decision, schema.links),
+        *sides.decisions,
+        *(
+            Decision("not used", name, "no key links it to the other tables")
+            for name in sides.frames
+            if name not in linked
+        ),
+        *notes,
+    ]
+    return Competition(
+        schema=schema,
+        rows=Rows(main, rows.sides),
+        train_count=int(kept.sum()),
+        task=labelled.task,
+        targets=labelled.targets[kept],
+        weight=_weights(train, weight_name, kept),
+        target_names=targets.names,
+        train_ids=ids.filter(kept),
+        kept=kept,
+        train_extras=train.frame.select(
+            schema_name for schema_name in schema.names("ignored") if schema_name in train.columns
+        ).pipe(lambda extras: extras.filter(kept) if extras.width else extras),
+        layout=layout,
+        sheet=sheet,
+        stored_sides={name: sides.half(name, test=True) for name in linked},
+        decisions=decisions,
+        inputs=list(dict.fromkeys(inputs)),
+    )
+
+
+def _unused_columns(train: Table, test: Table | None, targets: tuple[str, ...], weight: str | None) -> dict[str, str]:
+    """Train's columns that cannot be features, with the reasons."""
+    unused = {}
+    if test:
+        blanks = dict(zip(test.columns, test.frame.null_count().row(0), strict=True))
+        unused = {name: "test lacks it" for name in train.columns if name not in blanks}
+        # In a handful of rows a column may be blank by chance.
+        unused |= {
+            name: "blank in every test row" for name in train.columns if blanks.get(name) == len(test.frame) >= 20
+        }
+    if weight:
+        unused[weight] = "the rows' weights"
+    return {name: reason for name, reason in unused.items() if name not in targets}
+
+
+def _read_rows(
+    contents: Contents, features: list[str], unused: dict[str, str], sides: Sides, layout: Layout, options: Options
+) -> tuple[Schema, Rows, list[Decision]]:
+    train, test = contents.train, contents.test
+    if not features:
+        raise InputError(f"{train.label}: has no column to learn from that test has too. Check --train and --test.")
+    halves = [table for table in (train, test) if table]
+    frames = [table.frame.select(features) for table in halves]
+    side_frames = sides.distinct_frames()
+    links: list[Link] = []
+    if side_frames or options.links or options.forbid_links:
+        links = find_links(train.name, pl.concat(frames, how="vertical_relaxed"), side_frames, options)
+        headers = {train.name: train.columns} | {name: frame.columns for name, frame in side_frames.items()}
+        links = place_links(links, train.name, headers)
+    for is_test, frame in enumerate(frames):
+        lookups = {link.table: sides.half(link.table, bool(is_test)) for link in links if not link.many}
+        frames[is_test] = join_lookups(frame, train.name, links, lookups)
+    many = {
+        link.table: join_lookups(side_frames[link.table], link.table, links, side_frames) for link in links if link.many
+    }
+
+    known = [*train.columns, *frames[0].columns, *(name for frame in many.values() for name in frame.columns)]
+    told = told_kinds(options, list(dict.fromkeys(known)))
+    if contents.from_folders:
+        told |= dict.fromkeys(FILE_COLUMNS[1:], "ignored")
+    keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
+    indexes = [ImageIndex(contents.images, test=bool(is_test)) for is_test in range(len(halves))]
+    columns = main_columns(frames[0], frames[1] if test else None, told, layout.id_sources, keys, indexes[0])
+    if all(column.kind == "ignored" for column in columns):
+        raise InputError(f"{train.label}: every column is blank or ignored. Leave at least one to learn from.")
+    typed = [type_columns(frame, columns, index.resolve) for frame, index in zip(frames, indexes, strict=True)]
+    notes = [
+        note
+        for table, text, rows in zip(halves, frames, typed, strict=True)
+        for note in unread_cells(text, rows, columns, table.label)
+    ]
+    by_side = side_columns(many, links, train.name, columns, told)
+    typed_sides = {name: type_columns(frame, by_side[name]) for name, frame in many.items()}
+    notes += [
+        note for name, frame in many.items() for note in unread_cells(frame, typed_sides[name], by_side[name], name)
+    ]
+    spellings = {link.table: sides.spellings[link.table] for link in links}
+    schema = Schema(
+        main_table=train.name,
+        columns=(*columns, *(Column(name, "ignored", reason) for name, reason in unused.items())),
+        links=tuple(links),
+        side_columns=by_side,
+        file_columns=tuple(test.columns if test else features),
+        spellings=spellings | {train.name: train.spellings | (test.spellings if test else {})},
+    )
+    return schema, Rows(pl.concat(typed), typed_sides), notes
+
+
+def _kept_rows(
+    targets: np.ndarray, rows: pl.DataFrame, schema: Schema, label: str, options: Options
+) -> tuple[np.ndarray, list[Decision]]:
+    kept = np.isfinite(targets).all(1)
+    reasons = {"the target is blank or infinite": ~kept}
+    for name in schema.names("image")[:1]:
+        reasons["the image file is missing"] = kept & rows[name].is_null().to_numpy()
+        kept = kept & rows[name].is_not_null().to_numpy()
+    if options.rows_per_class:
+        classes = pl.DataFrame({"label": np.where(kept, targets[:, 0], np.nan)})
+        early = classes.select(pl.int_range(pl.len()).over("label") < options.rows_per_class).to_series().to_numpy()
+        reasons["past --rows-per-class"], kept = kept & ~early, kept & early
+    if kept.sum() < 2:
+        raise InputError(f"{label}: fewer than two rows have a usable target. Check the file and --target.")
+    return kept, [
+        Decision("rows left out", f"{dropped.sum():,} of {label}", f"{reason}, first in row {dropped.argmax() + 1}")
+        for reason, dropped in reasons.items()
+        if dropped.any()
+    ]
+
+
+def _weights(train: Table, name: str | None, kept: np.ndarray) -> np.ndarray:
+    if not name:
+        return np.ones(kept.sum())
+    weight = train.frame[name].cast(pl.Float64, strict=False).to_numpy()
+    wrong = kept & ~(np.isfinite(weight) & (weight >= 0))
+    if wrong.any() or not weight[kept].any():
+        raise InputError(
+            f"{train.label}, row {wrong.argmax() + 1}: the weight in {name!r} is {train.frame[name][int(wrong.argmax())]!r}. "
+            "Give every row a weight of 0 or more, and some row more than 0."
+        )
+    return weight[kept]
+
+
+def _link_decision(link: Link) -> Decision:
+    ends = f"{link.table} ({listing(link.columns)}) to {link.to_table} ({listing(link.to_columns)})"
+    how = "summarised" if link.many else "joined"
+    return Decision("link", ends, f"{link.reason}; {how}, covering {link.coverage:.0%} of the rows")

@@ -1,0 +1,196 @@
+"""Which file is train, test, the labels and the sample, and which are side tables."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from medalist.competition.files import File
+from medalist.competition.images import CLASS_COLUMN
+from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, plain, unused_name, words
+from medalist.competition.options import Options
+from medalist.competition.schema import Decision
+from medalist.competition.tables import Table, from_frame, read_table
+from medalist.errors import InputError
+
+_SUBMISSION_WORDS = {"submission", "submissions", "submit", "samplesubmission"}
+_EXAMPLE_WORDS = {"sample", "format", "example", "template", "samplesubmission"}
+_LABEL_WORDS = {"label", "labels", "y", "target", "targets"}
+_FILLER_WORDS = {"data", "set", "dataset", "x", "features", "values", "public"}
+
+
+@dataclass(eq=False)
+class Source:
+    """A table that is read only if it is needed: one file, a folder of files with the same columns, or a frame."""
+
+    name: PurePosixPath
+    files: list[File] = field(default_factory=list)
+    frame: Any = None
+    most_rows: int | None = None
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Those of its own name, and of its folders' if that does not say which half it belongs to."""
+        own = set(words(self.name.stem))
+        halves = TRAIN_WORDS | TEST_WORDS
+        return own if own & halves else own | (halves & set(words(self.name.parent.name)))
+
+    @property
+    def subject(self) -> frozenset[str]:
+        """What the train and test versions of one table have in common."""
+        return frozenset(self.words - TRAIN_WORDS - TEST_WORDS - _FILLER_WORDS)
+
+    @cached_property
+    def table(self) -> Table:
+        if self.frame is not None:
+            return from_frame(self.frame, str(self.name), f"the frame {str(self.name)!r}")
+        if len(self.files) > 1:
+            return _read_class_files(self)
+        return read_table(self.files[0].path, str(self.name))
+
+
+@dataclass
+class Roles:
+    train: Source | None
+    test: Source | None
+    sample: Source | None
+    labels: Source | None
+    others: list[Source]
+    decisions: list[Decision]
+
+
+def frame_sources(frames: Mapping[str, Any]) -> list[Source]:
+    return [Source(PurePosixPath(name), frame=frame) for name, frame in frames.items()]
+
+
+def file_sources(files: list[File], rows_per_class: int | None = None) -> list[Source]:
+    folders = defaultdict(list)
+    for file in files:
+        folders[file.name.parent].append(file)
+    role_words = TRAIN_WORDS | TEST_WORDS
+    any_train = any(TRAIN_WORDS.intersection(words(str(file.name))) for file in files)
+    sources = []
+    for folder, members in folders.items():
+        stems = {file.name.stem for file in members}
+        elsewhere = {file.name.stem for file in files if file.name.parent != folder}
+        # "train" is also a thing that people draw, so one such name among many does not make a role.
+        with_role = sum(bool(role_words.intersection(words(stem))) for stem in stems)
+        shards = len({re.sub(r"\d+", "", stem) for stem in stems}) == 1
+        marked = bool(role_words.intersection(words(folder.name)))
+        has_sample = any(_SUBMISSION_WORDS.intersection(words(stem)) for stem in stems)
+        classes = with_role * 10 < len(stems) and not stems & elsewhere and not has_sample
+        if len(stems) > 1 and ((marked and (shards or classes)) or (classes and (with_role or not any_train))):
+            sources.append(Source(folder if folder.name else PurePosixPath("train"), members, most_rows=rows_per_class))
+        else:
+            sources += [Source(file.name, [file]) for file in members]
+    return sources
+
+
+def assign_roles(sources: list[Source], options: Options) -> Roles:
+    told = {role: _told(sources, role, getattr(options, role)) for role in ("train", "test", "sample", "labels")}
+    free = [source for source in sources if source not in told.values() and not _is_fold_file(source, options)]
+    samples = [source for source in free if source.words & _SUBMISSION_WORDS or source.words == {"sample"}]
+    free = [source for source in free if source not in samples]
+    sample = told["sample"] or _only([s for s in samples if s.words & _EXAMPLE_WORDS] or samples, "sample")
+    decisions = []
+    if any("simplified" in source.words for source in free) and (raw := [s for s in free if "raw" in s.words]):
+        free = [source for source in free if source not in raw]
+        decisions.append(Decision("not used", listing(str(s.name) for s in raw), "the simplified files hold the same"))
+    label_files = [s for s in free if s.words & _LABEL_WORDS and not s.words & TEST_WORDS]
+    label_files = [s for s in label_files if s.words & TRAIN_WORDS or s.subject <= _LABEL_WORDS]
+    trains = [s for s in free if s.words & TRAIN_WORDS and s not in label_files]
+    tests = [s for s in free if s.words & TEST_WORDS and not s.words & (TRAIN_WORDS | _LABEL_WORDS)]
+    unmarked = [s for s in free if s not in tests and s.name.suffix != ".txt"]
+    trains = [told["train"]] if told["train"] else trains or label_files or (unmarked if len(unmarked) == 1 else [])
+    tests = [told["test"]] if told["test"] else tests
+    if not trains and len(sources) == 1:
+        trains, tests, sample = sources, [], None
+    train, test = _main_pair(trains, tests, sample, bool(label_files))
+    labels = told["labels"] or _only([source for source in label_files if source is not train], "labels")
+    for role, source in {"train": train, "test": test, "sample": sample, "labels": labels}.items():
+        if source:
+            reason = "as told" if told[role] else "by its name and columns"
+            many = f", {len(source.files)} files" if len(source.files) > 1 else ""
+            decisions.append(Decision(role, f"{source.name}{many}", reason))
+    return Roles(train, test, sample, labels, [s for s in free if s not in (train, test, labels)], decisions)
+
+
+def _is_fold_file(source: Source, options: Options) -> bool:
+    return isinstance(options.folds, str) and source.name.name == Path(options.folds).name
+
+
+def _told(sources: list[Source], role: str, name: str | None) -> Source | None:
+    if name is None:
+        return None
+    path = Path(name)
+    for source in sources:
+        if path.as_posix() in (str(source.name), source.name.name, source.name.stem):
+            return source
+        if len(source.files) == 1 and source.files[0].origin in (path.absolute(), source.files[0].origin.parent / path):
+            return source
+    if path.is_file():
+        return Source(PurePosixPath(path.name), [File(PurePosixPath(path.name), path, path.absolute())])
+    raise InputError(f"--{role}: there is no {name!r}. Use one of: {listing(str(s.name) for s in sources)}.")
+
+
+def _only(candidates: list[Source], role: str) -> Source | None:
+    if len({source.name.stem for source in candidates}) > 1:
+        raise InputError(
+            f"{listing(str(s.name) for s in candidates)}: each could be the {role}. Name one with --{role}."
+        )
+    return candidates[0] if candidates else None
+
+
+def _main_pair(
+    trains: list[Source], tests: list[Source], sample: Source | None, labels_apart: bool
+) -> tuple[Source | None, Source | None]:
+    if not trains:
+        return None, None
+    pairs: list[tuple[Source, Source | None]] = [(a, b) for a in trains for b in tests if a.subject == b.subject]
+    pairs = pairs or [(a, b) for a in trains for b in tests] or [(train, None) for train in trains]
+    if len(pairs) == 1:
+        return pairs[0]
+
+    def evidence(pair: tuple[Source, Source | None]) -> tuple[bool, ...]:
+        train, test = pair
+        columns = train.table.columns
+        shared = match_names(columns, test.table.columns) if test else {}
+        own = [name for name in columns if name not in shared]
+        return (
+            bool(sample and match_names(sample.table.columns[-1:], own)),
+            bool(sample and test and len(sample.table.frame) == len(test.table.frame)),
+            bool(own) and not labels_apart,
+            not train.subject,
+            bool(test and not test.subject),
+        )
+
+    best = max(map(evidence, pairs))
+    pairs = [pair for pair in pairs if evidence(pair) == best]
+    return _only([train for train, _ in pairs], "train"), _only([test for _, test in pairs if test], "test")
+
+
+def _read_class_files(source: Source) -> Table:
+    tables = [read_table(file.path, str(file.name), most_rows=source.most_rows) for file in source.files]
+    headers = [frozenset(map(plain, table.columns)) for table in tables]
+    usual = max(headers, key=headers.count)
+    model = tables[headers.index(usual)]
+    if odd := [table.label for table, header in zip(tables, headers, strict=True) if header != usual]:
+        raise InputError(
+            f"{listing(odd)}: the columns differ from those of {model.label} ({listing(model.columns)}). "
+            "Give every class file the same columns, or name the training file with --train."
+        )
+    frames = [table.named_like(model.columns).frame for table in tables]
+    names_class = any(plain(str(cell)) == plain(model.name) for row in model.frame.head(1).rows() for cell in row)
+    if not names_class and not re.search(r"(part|shard|chunk|train|test|data)\D?\d", model.name, re.IGNORECASE):
+        column = unused_name(CLASS_COLUMN, model.columns)
+        frames = [
+            frame.with_columns(pl.lit(table.name).alias(column)) for frame, table in zip(frames, tables, strict=True)
+        ]
+    frame = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
+    empty_rows = sum(table.empty_rows for table in tables)
+    return replace(model, name=source.name.name, label=str(source.name), frame=frame, empty_rows=empty_rows)

@@ -1,0 +1,136 @@
+"""Side tables: gathering them, and joining those that hold one row a key."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+from msgspec.structs import replace
+
+from medalist.competition.names import TEST_WORDS, match_names, unused_name
+from medalist.competition.numbers import as_key
+from medalist.competition.options import Options
+from medalist.competition.roles import Source
+from medalist.competition.schema import Decision, Link, Spelling
+from medalist.competition.spelling import tidy
+from medalist.errors import InputError
+
+
+@dataclass
+class Sides:
+    """Text frames by name. The rows of a table's train version come before those of its test version."""
+
+    frames: dict[str, pl.DataFrame] = field(default_factory=dict)
+    train_rows: dict[str, int] = field(default_factory=dict)
+    spellings: dict[str, dict[str, Spelling]] = field(default_factory=dict)
+    sources: dict[str, list[Source]] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
+
+    def distinct_frames(self) -> dict[str, pl.DataFrame]:
+        """With the rows that both versions hold given once."""
+        return {name: self.half(name, None) for name in self.frames}
+
+    def half(self, name: str, test: bool | None) -> pl.DataFrame:
+        """Both versions, led by the one that belongs to train or to test."""
+        frame, count = self.frames[name], self.train_rows[name]
+        if count == len(frame):
+            return frame
+        return stack_versions([frame[count:], frame[:count]] if test else [frame[:count], frame[count:]])
+
+
+def stack_versions(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """The first frame's rows, then those of the others that are new."""
+    stacked = frames[0]
+    for frame in frames[1:]:
+        new = frame.join(stacked, on=frame.columns, how="anti", nulls_equal=True, maintain_order="left")
+        stacked = pl.concat([stacked, new])
+    return stacked
+
+
+def gather_sides(
+    sources: list[Source], main_name: str, features: list[str], targets: Sequence[str], options: Options
+) -> Sides:
+    versions = defaultdict(list)
+    for source in sorted(sources, key=lambda source: bool(source.words & TEST_WORDS)):
+        paired = any(
+            other.subject == source.subject and bool(other.words & TEST_WORDS) != bool(source.words & TEST_WORDS)
+            for other in sources
+        )
+        versions[source.subject if paired else source.name].append(source)
+    sides = Sides()
+    told = [link.table for link in options.links]
+    for members in versions.values():
+        label = str(members[0].name)
+        try:
+            first = tidy(members[0].table, options)
+        except InputError as error:
+            # Notes and metadata come in these formats too.
+            if members[0].name.suffix not in {".txt", ".json"}:
+                raise
+            sides.decisions.append(Decision("not used", label, f"not a table: {error}"))
+            continue
+        if match_names(targets, first.columns) and first.name not in told:
+            sides.decisions.append(Decision("not used", label, "it has the target's column, which test rows lack"))
+            continue
+        if len(features) > 2 and len(match_names(features, first.columns)) == len(features) and first.name not in told:
+            sides.decisions.append(
+                Decision("not used", label, "it has the main table's columns, so it holds other rows")
+            )
+            continue
+        rest = [tidy(source.table.named_like(first.columns), options, first.spellings) for source in members[1:]]
+        shared = [name for name in first.columns if all(name in table.columns for table in rest)]
+        name = unused_name(first.name, [main_name, *sides.frames])
+        sides.frames[name] = pl.concat(table.frame.select(shared).cast(pl.String) for table in (first, *rest))
+        sides.train_rows[name], sides.spellings[name], sides.sources[name] = len(first.frame), first.spellings, members
+    return sides
+
+
+def place_links(links: list[Link], main_name: str, headers: dict[str, list[str]]) -> list[Link]:
+    """Says for each link which table of `Rows` it ends in, and what the joined columns are called there."""
+    taken = {name: list(columns) for name, columns in headers.items()}
+    homes = {main_name: (main_name, dict[str, str]())}
+    placed = []
+    for link in links:
+        host, renames = homes[link.to_table]
+        host_columns = tuple(renames.get(name, name) for name in link.to_columns)
+        brought = {}
+        if link.many:
+            homes[link.table] = link.table, {}
+            link = replace(link, to_table=host, to_columns=host_columns)
+        else:
+            repeated = sum(other.table == link.table for other in links) > 1
+            prefix = link.to_columns[0] if repeated else link.table
+            for name in headers[link.table]:
+                if name not in link.columns:
+                    brought[name] = unused_name(
+                        f"{prefix}.{name}" if repeated or name in taken[host] else name, taken[host]
+                    )
+                    taken[host].append(brought[name])
+            homes[link.table] = host, brought | dict(zip(link.columns, host_columns, strict=True))
+        placed.append(replace(link, host=host, host_columns=host_columns, brought=brought))
+    return placed
+
+
+def join_lookups(
+    frame: pl.DataFrame, host: str, links: Sequence[Link], tables: dict[str, pl.DataFrame]
+) -> pl.DataFrame:
+    """`frame` with the columns of the tables joined into `host`. Its rows and their order never change."""
+    for link in links:
+        if link.many or link.host != host or not link.brought:
+            continue
+        table = tables[link.table]
+        key = [str(position) for position in range(len(link.columns))]
+        wanted, offered = (
+            rows.select(as_key(pl.col(name)).alias(alias) for name, alias in zip(names, key, strict=True))
+            for rows, names in ((frame, link.host_columns), (table, link.columns))
+        )
+        offered = offered.with_row_index("row").unique(key, keep="first")
+        positions = wanted.join(offered, on=key, how="left", maintain_order="left")["row"]
+        brought = table.select(pl.col(name).gather(positions).alias(new) for name, new in link.brought.items())
+        frame = frame.drop(brought.columns, strict=False).hstack(brought)
+    return frame
+
+
+def key_columns(links: Sequence[Link], table: str) -> set[str]:
+    own = {name for link in links if link.table == table for name in link.columns}
+    return own | {name for link in links if link.host == table for name in link.host_columns}

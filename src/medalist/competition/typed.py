@@ -1,0 +1,59 @@
+"""Text cells as the typed columns of `Rows`. No cell's value depends on another row."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from medalist.competition.dates import as_datetime
+from medalist.competition.numbers import as_key, as_number, is_missing
+from medalist.competition.pixels import pack_pixels
+from medalist.competition.schema import Column, Decision
+from medalist.errors import InputError
+
+FindImages = Callable[[pl.Series], pl.Series]
+
+
+def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_images: FindImages | None = None) -> pl.DataFrame:
+    groups: dict[str, list[str]] = {}
+    pictures = []
+    for column in columns:
+        if column.kind == "pixel":
+            pictures.append(pack_pixels(frame, column))
+        elif column.kind == "image" and find_images:
+            pictures.append(find_images(frame[column.sources[0]]).alias(column.name))
+        elif column.kind != "ignored":
+            groups.setdefault(column.kind if column.kind in _PARSERS else column.form, []).append(column.name)
+    typed = frame.select(_PARSERS[group](pl.col(names).cast(pl.String)) for group, names in groups.items())
+    by_name = {series.name: series for series in (*typed, *pictures)}
+    return pl.DataFrame([by_name[column.name] for column in columns if column.kind != "ignored"])
+
+
+def unread_cells(text: pl.DataFrame, typed: pl.DataFrame, columns: Sequence[Column], label: str) -> list[Decision]:
+    """Says which cells became blank because they were not of their column's kind."""
+    decisions = []
+    for column in columns:
+        if column.kind not in {"number", "datetime", "image"}:
+            continue
+        cells, values = text[column.sources[0] if column.sources else column.name], typed[column.name]
+        if values.null_count() == cells.null_count():
+            continue
+        lost = cells.cast(pl.String).filter(values.is_null()).to_frame().filter(~is_missing(pl.first())).to_series()
+        if lost.is_empty():
+            continue
+        what = f"{len(lost):,} cells such as {lost[0][:40]!r} are not {_NOUNS[column.kind]}"
+        if len(lost) > max(0.5 * len(cells), 2):
+            raise InputError(
+                f"{label}, column {column.name!r}: {what}. Correct them, or set the column's kind in medalist.toml."
+            )
+        decisions.append(Decision("cells read as blank", f"{column.name} in {label}", what))
+    return decisions
+
+
+_NOUNS = {"number": "finite numbers", "datetime": "dates", "image": "image files of the download"}
+_PARSERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "number": as_number,
+    "datetime": as_datetime,
+    "code": as_key,
+    "boolean": lambda cells: cells.str.to_titlecase(),
+    "plain": lambda cells: cells,
+}

@@ -1,0 +1,104 @@
+"""The choice of folds: those that stand to their training rows as test does to train."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from medalist.competition.names import find_name
+from medalist.competition.options import Options
+from medalist.competition.reading import Competition
+from medalist.errors import InputError
+from medalist.validation.dealing import codes, deal, merge_groups
+from medalist.validation.fold_file import read_fold_file
+from medalist.validation.folds import PARTS, Folds
+from medalist.validation.groups import Grouping, duplicate_groups, find_grouping, group_codes
+from medalist.validation.times import Timeline, find_timeline, time_folds
+
+FOLDS = 5
+PICTURE_FOLDS = 10
+"""Networks on pictures run only the first fold or two, so each should leave most rows to train on."""
+
+
+def choose_folds(competition: Competition, options: Options) -> Folds:
+    if options.validation not in (None, "group") and options.group:
+        raise InputError(f"--group asks for group folds and --validation for {options.validation}. Give one of them.")
+    wanted = options.folds if isinstance(options.folds, int) else None
+    if not isinstance(options.folds, str) and (timeline := _timeline(competition, options)):
+        return time_folds(competition, timeline, wanted)
+    grouping = _grouping(competition, options)
+    groups = grouping.groups if grouping else np.arange(competition.train_count)
+    notes = []
+    if (duplicates := duplicate_groups(competition)) is not None:
+        merged = merge_groups(groups, duplicates)
+        # Copies that chain many groups into one would leave nothing to split.
+        if merged.max() < groups.max() and np.bincount(merged).max() <= max(
+            len(groups) / 10, np.bincount(groups).max()
+        ):
+            groups = merged
+            notes.append("identical rows share a fold")
+    has_classes = bool(competition.task.heads[0].classes)
+    if options.validation == "stratified" and not has_classes:
+        notes.append("stratified by the target's deciles")
+    stratified = options.validation == "stratified" or (has_classes and options.validation != "kfold")
+    strata = _strata(competition) if stratified else np.zeros(len(groups), np.int64)
+    kind: Literal["stratified", "kfold", "group"] = "group" if grouping else "stratified" if stratified else "kfold"
+    rng = np.random.default_rng(options.seed)
+    if isinstance(options.folds, str):
+        fold, reason, notes = (
+            read_fold_file(Path(options.folds), competition),
+            f"read from {Path(options.folds).name}",
+            [],
+        )
+        if not grouping or len(np.unique(groups * (fold.max() + 2) + fold)) > groups.max() + 1:
+            kind, grouping = "kfold", None
+    else:
+        wanted = wanted or (PICTURE_FOLDS if competition.schema.names("pixel", "image", "strokes") else FOLDS)
+        if groups.max() + 1 < wanted:
+            notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
+        fold = codes(deal(groups, strata, min(wanted, groups.max() + 1), rng))
+        default = "nothing sets test apart from train" if competition.test_count else "there is no test to mirror"
+        reason = grouping.reason if grouping else "as told" if options.validation else default
+    trains = fold != np.arange(fold.max() + 1)[:, None]
+    parts = deal(groups, codes(fold * (strata.max() + 1) + strata), PARTS, rng)
+    return Folds(kind, grouping.column if grouping else None, "; ".join([reason, *notes]), fold, trains, parts)
+
+
+def _timeline(competition: Competition, options: Options) -> Timeline | None:
+    if options.validation not in (None, "time") or options.group:
+        return None
+    names = competition.schema.names("datetime", "number", "category", "id")
+    told = options.time_column and find_name(options.time_column, names, "--time-column", "the columns that test has")
+    timeline = find_timeline(competition, told)
+    if timeline is None and options.validation == "time":
+        dates = competition.schema.names("datetime")
+        if len(dates) != 1:
+            raise InputError("--validation time: cannot tell which column holds the time. Name it with --time-column.")
+        return find_timeline(competition, dates[0])
+    return timeline
+
+
+def _grouping(competition: Competition, options: Options) -> Grouping | None:
+    if options.group:
+        columns = competition.rows.main[: competition.train_count].to_dict() | competition.train_extras.to_dict()
+        name = find_name(options.group, list(columns), "--group", "train")
+        groups = group_codes(columns[name])
+        if groups.max() == 0:
+            raise InputError(f"--group: {name!r} has one value in every training row. Name another column.")
+        return Grouping(name, groups, "as told")
+    grouping = find_grouping(competition) if options.validation in (None, "group") else None
+    if grouping is None and options.validation == "group":
+        raise InputError("--validation group: cannot tell which column holds the groups. Name it with --group.")
+    return grouping
+
+
+def _strata(competition: Competition) -> np.ndarray:
+    targets = competition.targets
+    if not competition.task.heads[0].classes:
+        return np.searchsorted(np.quantile(targets[:, 0], np.linspace(0.1, 0.9, 9)), targets[:, 0])
+    if targets.shape[1] == 1:
+        return codes(targets[:, 0])
+    # With several heads, a row goes by the rarest of its classes.
+    classes = codes((targets + np.arange(targets.shape[1]) * (targets.max() + 1)).ravel()).reshape(targets.shape)
+    rarest = np.bincount(classes.ravel())[classes].argmin(1)
+    return codes(classes[np.arange(len(classes)), rarest])

@@ -1,0 +1,90 @@
+"""Keys whose values are new in test, and rows that are copies of one another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from medalist.competition.reading import Competition
+from medalist.validation.dealing import codes
+
+_FEWEST_TEST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Grouping:
+    column: str
+    groups: np.ndarray
+    reason: str
+
+
+def group_codes(cells: pl.Series) -> np.ndarray:
+    """A code for each value. Each blank is a group of its own."""
+    ranks = cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return codes(np.where(ranks == 0, -1 - np.arange(len(ranks)), ranks))
+
+
+def find_grouping(competition: Competition) -> Grouping | None:
+    """The key that test holds far more new values of than a random split would."""
+    if competition.test_count < _FEWEST_TEST_ROWS:
+        return None
+    count = competition.train_count
+    keys = _possible_keys(competition)
+    if not keys:
+        return None
+    frame = pl.DataFrame({str(position): cells for position, (_, _, cells) in enumerate(keys)})
+    train, test = pl.all().head(count).drop_nulls(), pl.all().slice(count).drop_nulls()
+    # A row of a random test set is new about as often as a training row is the only one with its value.
+    measures = [
+        frame.select(measure).row(0)
+        for measure in (train.is_unique().mean(), test.is_in(train.implode()).not_().mean(), train.n_unique(), train.len())
+    ]
+    found = []
+    for (column, part, cells), expected, new, distinct, filled in zip(keys, *measures, strict=True):
+        if new is None or filled < 0.5 * count or distinct < (2 if cells.dtype == pl.String else 10):
+            continue
+        noise = 3 * np.sqrt(expected * (1 - expected) / competition.test_count)
+        if new - expected > max(0.5 * (1 - expected), 0.1, noise):
+            found.append((new, expected, distinct, column, part, cells))
+    if not found:
+        return None
+    newest = max(key[0] for key in found)
+    # Of keys that are as new, the coarsest keeps the finer ones together too.
+    new, expected, _, column, part, cells = min(
+        (key for key in found if key[0] > newest - 0.02), key=lambda key: (key[5].dtype != pl.String, key[2], key[3])
+    )
+    reason = f"{new:.0%} of test rows have a new {part}{column}, where a random split would give {expected:.0%}"
+    return Grouping(column, group_codes(cells[:count]), reason)
+
+
+def _possible_keys(competition: Competition) -> list[tuple[str, str, pl.Series]]:
+    main, schema = competition.rows.main, competition.schema
+    keys = [(name, "", main[name]) for name in schema.names("category", "id", "text", "datetime")]
+    whole = main.select((pl.col(schema.names("number")) % 1 == 0).all())
+    keys += [(column.name, "", main[column.name]) for column in whole if column.item()]
+    for name in schema.names("id"):
+        for part, pattern in (("first", r"^([^_\-/:.|]+)[_\-/:.|]"), ("leading", r"^(.+)[_\-/:.|][^_\-/:.|]+$")):
+            cells = main[name].str.extract(pattern)
+            if not cells.has_nulls():
+                keys.append((name, f"{part} part of ", cells))
+    return keys
+
+
+def duplicate_groups(competition: Competition) -> np.ndarray | None:
+    """Codes that are equal for training rows with equal features, unless test repeats train's rows as often."""
+    main, schema, count = competition.rows.main, competition.schema, competition.train_count
+    keys = {name for link in schema.links if link.many and link.host == schema.main_table for name in link.host_columns}
+    names = [
+        column.name for column in schema.columns if column.kind not in {"id", "ignored", "pixel"} or column.name in keys
+    ]
+    hashes = main.select(names).hash_rows().to_numpy() if names else np.zeros(len(main), np.uint64)
+    for name in schema.names("pixel"):
+        hashes = hashes ^ np.array([hash(picture.tobytes()) for picture in main[name].to_numpy()]).view(np.uint64)
+    _, first, groups, sizes = np.unique(hashes[:count], return_index=True, return_inverse=True, return_counts=True)
+    repeated = np.mean(sizes[groups] > 1)
+    if competition.test_count:
+        mirrors_test = np.isin(hashes[count:], hashes[:count]).mean() <= 0.5 * repeated
+    else:
+        # In a table of a few small categories, equal rows are chance and not copies.
+        mirrors_test = len(sizes) > 0.2 * count
+    return codes(first[groups]) if repeated and mirrors_test and len(sizes) >= 10 else None

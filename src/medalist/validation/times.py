@@ -1,0 +1,151 @@
+"""Time folds: whether test comes later than train, and windows that are placed as it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from medalist.competition.names import words
+from medalist.competition.reading import Competition
+from medalist.errors import InputError
+from medalist.validation.dealing import codes
+from medalist.validation.folds import PARTS, Folds
+from medalist.validation.groups import group_codes
+
+_PERIODS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w", "day": "1d"}
+_TIME_WORDS = {
+    "time",
+    "timestamp",
+    "date",
+    "day",
+    "week",
+    "month",
+    "year",
+    "period",
+    "step",
+    "era",
+    "t",
+    "dt",
+    "season",
+}
+_LATER = 0.95
+# The share of the training rows that all the windows together may take.
+_VALIDATED = 0.6
+
+
+@dataclass(frozen=True)
+class Timeline:
+    column: str
+    times: np.ndarray
+    """Of training and test rows; NaN where blank."""
+    blocks: np.ndarray
+    """The series or period within which test comes later."""
+    reason: str
+    series: tuple[str, ...] = ()
+
+
+def find_timeline(competition: Competition, told: str | None) -> Timeline | None:
+    main, schema, count = competition.rows.main, competition.schema, competition.train_count
+    counters = [name for name in schema.names("number") if _TIME_WORDS.intersection(words(name))]
+    names = [told] if told else sorted(schema.names("datetime"), key=lambda name: main[name].null_count()) + counters
+    one_block = np.zeros(len(main), np.int64)
+    for name in names:
+        times = _times(main[name])
+        if np.isnan(times).mean() > 0.2 or len(np.unique(times[:count])) < 3 or not competition.test_count:
+            continue
+        if _later_share(times, one_block, count) >= _LATER:
+            return Timeline(name, times, one_block, f"test comes after train in {name}")
+        for other in _series_candidates(competition, name, len(main) // 10):
+            blocks = group_codes(main[other])
+            if _later_share(times, blocks, count) >= _LATER:
+                return Timeline(name, times, blocks, f"test comes after train in {name}, within each {other}", (other,))
+        for period, every in _PERIODS.items() if main[name].dtype == pl.Datetime else ():
+            blocks = group_codes(main[name].dt.truncate(every))
+            if _later_share(times, blocks, count) >= _LATER:
+                return Timeline(name, times, blocks, f"test comes after train in {name}, within each {period}")
+    return Timeline(told, _times(main[told]), one_block, "as told") if told else None
+
+
+def time_folds(competition: Competition, timeline: Timeline, wanted: int | None) -> Folds:
+    count = competition.train_count
+    rows = pl.DataFrame({"time": timeline.times, "block": timeline.blocks}).fill_nan(None)
+    time = pl.col("time")
+    steps = rows[:count].select(
+        back=(time.rank("dense", descending=True).over("block").cast(pl.Int64) - 1).fill_null(-1),
+        length=time.drop_nulls().n_unique().over("block"),
+    )
+    back, length = steps["back"].to_numpy(), steps["length"].to_numpy()
+    horizon = rows[count:].n_unique() / rows[:count].n_unique() if competition.test_count else 0.15
+    folds = wanted or (3 if horizon > _VALIDATED / 4 else 4)
+    # A window much shorter than this would score mostly noise.
+    share = min(max(horizon, min(200 / count, 0.1)), _VALIDATED / folds)
+    width = np.maximum(1, np.round(share * length)).astype(np.int64)
+    window = np.where(back >= 0, back // width, folds)
+    fold = np.where((window < folds) & ((window + 1) * width < length), window, -1)
+    if fold.max() < 0:
+        raise InputError(f"--time-column: {timeline.column!r} has too few different times to split. Name another.")
+    trains = np.stack([window > index for index in range(fold.max() + 1)])
+    order = codes(np.nan_to_num(timeline.times[:count], nan=-np.inf))
+    stretches = min(8 * PARTS, order.max() + 1)
+    parts = order * stretches // (order.max() + 1) % PARTS
+    reason = f"{timeline.reason}; {len(trains)} expanding windows"
+    return Folds("time", timeline.column, reason, fold, trains, parts, _series(competition, timeline))
+
+
+def _times(cells: pl.Series) -> np.ndarray:
+    ordered = cells.rank("dense") if cells.dtype == pl.String else cells.to_physical()
+    numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else ordered
+    return (numbers if numbers.null_count() == cells.null_count() else ordered).cast(pl.Float64).to_numpy()
+
+
+def _later_share(times: np.ndarray, blocks: np.ndarray, count: int) -> float:
+    """The share of test rows at or after the last training row of their block; 0 if that shows no passing of time."""
+    last = np.full(blocks.max() + 1, np.nan)
+    np.fmax.at(last, blocks[:count], times[:count])
+    gaps = times[count:] - last[blocks[count:]]
+    known = gaps[~np.isnan(gaps)]
+    earlier = np.mean(times[:count] < last[blocks[:count]])
+    return (
+        float(np.mean(known >= 0))
+        if len(known) >= max(5, 0.5 * len(gaps)) and np.mean(known > 0) > 0.5 < earlier
+        else 0
+    )
+
+
+def _series_candidates(competition: Competition, time_column: str, most: int) -> list[str]:
+    """Columns with few values, fewest first."""
+    main, schema = competition.rows.main, competition.schema
+    numbers = [name for name in schema.names("number") if not _TIME_WORDS.intersection(words(name))]
+    whole = [column.name for column in main.select((pl.col(numbers) % 1 == 0).all()) if column.item()]
+    names = [name for name in (*schema.names("category", "id"), *whole) if name != time_column]
+    sizes = {column.name: column.item() for column in main.select(pl.col(names).n_unique())}
+    return sorted((name for name in names if 1 < sizes[name] <= most), key=lambda name: (name in whole, sizes[name]))
+
+
+def _series(competition: Competition, timeline: Timeline) -> tuple[str, ...]:
+    """The fewest columns that, with the time, tell nearly every row from the others."""
+    train = competition.rows.main[: competition.train_count]
+    series = list(timeline.series)
+    candidates = _series_candidates(competition, timeline.column, len(train) // 3)[:30]
+
+    def distinct(names: list[str]) -> int:
+        return train.select(timeline.column, *names).n_unique()
+
+    while distinct(series) < 0.99 * len(train):
+        # Every series goes on through time, so a column that merely adds variety does not qualify.
+        steady = [
+            name
+            for name in candidates
+            if name not in series and 3 * train.select(*series, name).n_unique() <= len(train)
+        ]
+        filled = {name: distinct([*series, name]) for name in steady}
+        times = train[timeline.column].n_unique()
+        steady = [
+            name
+            for name in steady
+            if filled[name] > max(distinct(series), 0.3 * times * train.select(*series, name).n_unique())
+        ]
+        if not steady or len(series) == 3:
+            return timeline.series
+        series.append(max(steady, key=lambda name: filled[name] ** 2 / train.select(*series, name).n_unique()))
+    return tuple(series)
