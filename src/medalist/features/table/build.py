@@ -5,10 +5,10 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.competition.schema import Rows
+from medalist.features.derived import steps
 from medalist.features.feature import Feature
 from medalist.features.table import columns, groups, keys, lags, totals
 from medalist.features.table.table import Origin, Table
-from medalist.features.text import summary
 from medalist.features.view import Built, Source
 
 View = Table
@@ -18,6 +18,8 @@ Families = dict[str, list[Feature]]
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     skip: frozenset[str] = frozenset()
     """Families of features to leave out."""
+    add: frozenset[str] = frozenset()
+    """Families that are off by default."""
 
 
 class State(Struct, frozen=True):
@@ -27,11 +29,12 @@ class State(Struct, frozen=True):
     statistics: list[groups.Statistic]
     amounts: list[int]
     history: lags.History | None
-    text: summary.State | None
+    steps: steps.States
 
 
 def build(source: Source) -> Built[State, Table]:
-    skip = msgspec.convert(source.settings, Settings).skip
+    settings = msgspec.convert(source.settings, Settings)
+    skip = settings.skip
     frame, known = source.rows.main, source.known_count
     layout = columns.learn_columns(source.schema, frame[:known])
     families, labels = columns.read_columns(layout, frame)
@@ -42,9 +45,7 @@ def build(source: Source) -> Built[State, Table]:
     # Without the test rows, nothing can be known of the later rows of a series, or of a new group.
     sees_test = known > source.train_count
     confined = set() if sees_test else {at for at, key in enumerate(all_keys) if _stays_in_one_fold(key, source)}
-    text = None
-    if source.schema.names("text") and "text" not in skip:
-        text, families["text"] = summary.build(source)
+    step_states, step_families = steps.build(source, skip, settings.add)
     state = State(
         columns=layout,
         levels=levels,
@@ -52,9 +53,9 @@ def build(source: Source) -> Built[State, Table]:
         statistics=groups.learn_statistics(all_keys, plain, known, confined),
         amounts=totals.learn_amounts(plain, known),
         history=lags.learn_history(frame, source.folds, layout.numbers) if sees_test else None,
-        text=text,
+        steps=step_states,
     )
-    table = _assemble(state, source.rows, families, all_keys)
+    table = _assemble(state, source.rows, families | step_families, all_keys)
     origins = table.number_origins + table.key_origins
     constant = _constant(table.numbers[: source.train_count]) + _constant(table.codes[: source.train_count])
     useless = (origin.name for origin, flat in zip(origins, constant, strict=True) if flat or origin.family in skip)
@@ -63,8 +64,7 @@ def build(source: Source) -> Built[State, Table]:
 
 def transform(state: State, rows: Rows) -> Table:
     families, labels = columns.read_columns(state.columns, rows.main)
-    if state.text:
-        families["text"] = summary.transform(state.text, rows)
+    families |= steps.transform(state.steps, rows)
     return _assemble(
         state, rows, families, keys.with_crosses(list(map(keys.encode, labels, state.levels)), state.crosses)
     )

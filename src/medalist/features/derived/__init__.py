@@ -1,0 +1,1 @@
+"""Features worked out from within the main table."""

@@ -1,0 +1,63 @@
+"""The families of the table that learn a state of their own, and the one way in which they are run."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, cast
+
+from medalist.competition.schema import Rows
+from medalist.errors import InputError
+from medalist.features.derived import cross_tabs, imputed, measures, ranks, spans
+from medalist.features.feature import Feature
+from medalist.features.related import colours, names, peers, statistics, topics, vectors
+from medalist.features.related.memory import one_pass
+from medalist.features.text import summary
+from medalist.features.view import Source
+
+
+class Step(Protocol):
+    State: Any
+
+    def build(self, source: Source) -> tuple[Any, list[Feature]]: ...
+
+    def transform(self, state: Any, rows: Rows) -> list[Feature]: ...
+
+
+STEPS = cast(
+    dict[str, Step],
+    {
+        "text": summary,
+        "side-statistics": statistics,
+        "side-names": names,
+        "side-topics": topics,
+        "side-peers": peers,
+        "side-vectors": vectors,
+        "colour": colours,
+        "measure": measures,
+        "span": spans,
+        "rank": ranks,
+        "imputed": imputed,
+        "cross-tab": cross_tabs,
+    },
+)
+ONLY_ON_REQUEST = ("side-vectors",)
+
+if TYPE_CHECKING:
+    States = dict[str, Any]
+else:
+    # Storage reads each state back by its own type.
+    States = TypedDict("States", {family: step.State for family, step in STEPS.items()}, total=False)
+
+
+def build(source: Source, skip: Collection[str], add: Collection[str]) -> tuple[States, dict[str, list[Feature]]]:
+    """The states and features of the families that found something."""
+    if unknown := set(add) - set(STEPS):
+        raise InputError(f"views.table.add: there is no family {min(unknown)!r}. Add {', '.join(ONLY_ON_REQUEST)}.")
+    chosen = [family for family in STEPS if family not in skip and (family in add or family not in ONLY_ON_REQUEST)]
+    with one_pass():
+        built = {family: STEPS[family].build(source) for family in chosen}
+    states = {family: state for family, (state, features) in built.items() if features}
+    return states, {family: built[family][1] for family in states}
+
+
+def transform(states: States, rows: Rows) -> dict[str, list[Feature]]:
+    with one_pass():
+        return {family: step.transform(states[family], rows) for family, step in STEPS.items() if family in states}

@@ -1,0 +1,1 @@
+"""Features from the one-to-many tables."""
