@@ -37,8 +37,10 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         sources, images, place = frame_sources(source), [], "The frames given"
     else:
         download = list_download(source, scratch)
-        sources, images, place = file_sources(download.tables, options.rows_per_class), download.images, str(source)
-    roles = assign_roles(sources, options)
+        told_file = any(options.train in (str(file.name), file.name.name, file.name.stem) for file in download.tables)
+        sources = file_sources(download.tables, options.rows_per_class, train_known=told_file)
+        images, place = download.images, str(source)
+    roles = assign_roles(sources, options, bool(images))
     decisions = roles.decisions
     train = roles.train.table if roles.train else class_folder_table(images)
     if train is None:

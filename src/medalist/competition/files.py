@@ -48,7 +48,9 @@ def list_download(source: Path, scratch: Path) -> Download:
     else:
         files = [File(PurePosixPath(source.name), source, source)]
     # An archive that lies beside its own unpacked copy adds nothing.
-    present = {name for file in files for name in (file.name, file.name.with_suffix(""), *file.name.parents)}
+    loose = [file.name for file in files if _unpacked_name(file.name) is None]
+    present = {*loose, *(folder for parent in {name.parent for name in loose} for folder in (parent, *parent.parents))}
+    present |= {name.with_suffix("") for name in loose if name.suffix.lower() in TABLE_SUFFIXES}
     files = [file for file in files if _unpacked_name(file.name) not in present]
     found = {file.name: file for outer in files for file in _unpacked(outer, scratch, source.is_file(), 0)}
     download = Download()

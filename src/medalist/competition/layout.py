@@ -1,5 +1,6 @@
 """How the submission is spelt: its format, its id columns and its answer columns."""
 
+from collections.abc import Callable
 from itertools import permutations
 from typing import Literal
 
@@ -87,9 +88,8 @@ def find_layout(
         names = told or [name for name in features if _is_row_id(rows, name)][:1]
         ids = [IdColumn(name, (name,)) for name in names] or [IdColumn(unused_name("id", targets.names))]
         answers = _answer_columns(None, targets, task)
-        return Layout(
-            Format(), tuple(column.name for column in (*ids, *answers)), tuple(ids), answers, from_sample=False
-        )
+        header = (*(column.name for column in ids), *(column.name for column in answers))
+        return Layout(Format(), header, tuple(ids), answers, from_sample=False)
     names = [name for name in sample.columns if name not in targets.answer_columns]
     if told and len(told) == len(names):
         ids = [IdColumn(name, (source,)) for name, source in zip(names, told, strict=True)]
@@ -112,7 +112,7 @@ def _id_column(sample: Table, name: str, test: Table, features: list[str]) -> Id
     wanted = _keys(sample.text(name)).unique()
 
     def share(column: IdColumn) -> float:
-        return wanted.is_in(_keys(column.cells(test)).implode()).sum() / len(wanted)
+        return float(wanted.is_in(_keys(column.cells(test)).implode()).sum()) / len(wanted)
 
     same_name = [IdColumn(name, (source,)) for source in match_names([name], features).values()]
     if same_name and share(same_name[0]) > 0:
@@ -149,7 +149,7 @@ def _joined_ids(name: str, example: str, test: Table, columns: list[str]) -> lis
     parts = [
         source
         for source in columns
-        if pl.select(pl.lit(example).str.contains(test.as_written(source), literal=True).any()).item()
+        if pl.select(pl.lit(example).str.contains(pl.lit(test.as_written(source)), literal=True).any()).item()
     ]
     parts = sorted(parts, key=lambda source: not sounds_like_key(source))[:7]
     joiners = [mark for mark in ("_", "-", "|", ":", "/", " ", ".", "#", "__", "x", "") if mark in example]
@@ -207,8 +207,8 @@ def _spelt_as_shown(classes: tuple[str, ...], shown: pl.Series) -> tuple[str, ..
     """The sample shows few of the labels, so its habit is carried to the rest."""
     examples = set(shown.head(100))
     truth = {"false": "0", "true": "1"}
-    habits = [str, lambda label: label.replace(" ", "_"), str.lower, str.upper, str.title]
-    for habit in (*habits, lambda label: truth.get(label.lower(), label)):
+    habits: list[Callable[[str], str]] = [str, lambda label: label.replace(" ", "_"), str.lower, str.upper, str.title]
+    for habit in (*habits, lambda label: truth.get(label.lower()) or label):
         spelt = tuple(habit(label) for label in classes)
         if examples <= set(spelt) and len(set(spelt)) == len(classes):
             return spelt

@@ -28,14 +28,14 @@ def read_new_rows(
     find_images: FindImages = _given_paths
     if isinstance(source, Path):
         download = list_download(source, scratch)
-        sources, images = file_sources(download.tables), download.images
+        sources, images = file_sources(download.tables, train_known=True), download.images
         if len(sources) == 1 and not images and schema.names("image"):
             images = images_under(source.parent)
         test = _find_test(sources, images, schema, source)
         find_images = ImageIndex(images, test=True).resolve
         if len(sources) > 1:
             sides = stored_sides | _own_sides(sources, schema, stored_sides)
-            found = assign_roles([each for each in sources if not each.words & TRAIN_WORDS], Options()).sample
+            found = assign_roles([each for each in sources if not each.words & TRAIN_WORDS], Options(), True).sample
             sample = found and found.table.named_like(layout.header)
     else:
         test = from_frame(source, "test", "the frame")

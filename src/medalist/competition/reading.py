@@ -91,6 +91,7 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
     )
     id_names = [name for name in layout.id_sources if name in train.columns]
     ids = pl.DataFrame([train.as_written(name) for name in id_names] or {"row": np.arange(len(kept)).astype(str)})
+    ignored = [name for name in schema.names("ignored") if name in train.columns]
     linked = dict.fromkeys(link.table for link in schema.links)
     inputs = contents.inputs + [file.origin for name in linked for each in sides.sources[name] for file in each.files]
     if schema.names("image"):
@@ -122,9 +123,7 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
         target_names=targets.names,
         train_ids=ids.filter(kept),
         kept=kept,
-        train_extras=train.frame.select(
-            schema_name for schema_name in schema.names("ignored") if schema_name in train.columns
-        ).pipe(lambda extras: extras.filter(kept) if extras.width else extras),
+        train_extras=pl.DataFrame([train.text(name).filter(kept) for name in ignored]),
         layout=layout,
         sheet=sheet,
         stored_sides={name: sides.half(name, test=True) for name in linked},
@@ -228,8 +227,9 @@ def _weights(train: Table, name: str | None, kept: np.ndarray) -> np.ndarray:
     weight = train.frame[name].cast(pl.Float64, strict=False).to_numpy()
     wrong = kept & ~(np.isfinite(weight) & (weight >= 0))
     if wrong.any() or not weight[kept].any():
+        row = int(wrong.argmax())
         raise InputError(
-            f"{train.label}, row {wrong.argmax() + 1}: the weight in {name!r} is {train.frame[name][int(wrong.argmax())]!r}. "
+            f"{train.label}, row {row + 1}: the weight in {name!r} is {train.frame[name][row]!r}. "
             "Give every row a weight of 0 or more, and some row more than 0."
         )
     return weight[kept]

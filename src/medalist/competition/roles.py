@@ -68,30 +68,32 @@ def frame_sources(frames: Mapping[str, Any]) -> list[Source]:
     return [Source(PurePosixPath(name), frame=frame) for name, frame in frames.items()]
 
 
-def file_sources(files: list[File], rows_per_class: int | None = None) -> list[Source]:
+def file_sources(files: list[File], rows_per_class: int | None = None, train_known: bool = False) -> list[Source]:
+    """Unless `train_known`, files with no role in their names may be the classes of a training set."""
     folders = defaultdict(list)
     for file in files:
         folders[file.name.parent].append(file)
     role_words = TRAIN_WORDS | TEST_WORDS
-    any_train = any(TRAIN_WORDS.intersection(words(str(file.name))) for file in files)
+    any_train = train_known or any(TRAIN_WORDS.intersection(words(str(file.name))) for file in files)
     sources = []
     for folder, members in folders.items():
         stems = {file.name.stem for file in members}
-        elsewhere = {file.name.stem for file in files if file.name.parent != folder}
+        half = role_words.intersection(words(folder.name))
+        other_half = [other for other in folders if (role_words - half).intersection(words(other.name))]
+        elsewhere = {file.name.stem for other in other_half for file in folders[other]}
         # "train" is also a thing that people draw, so one such name among many does not make a role.
         with_role = sum(bool(role_words.intersection(words(stem))) for stem in stems)
         shards = len({re.sub(r"\d+", "", stem) for stem in stems}) == 1
-        marked = bool(role_words.intersection(words(folder.name)))
         has_sample = any(_SUBMISSION_WORDS.intersection(words(stem)) for stem in stems)
-        classes = with_role * 10 < len(stems) and not stems & elsewhere and not has_sample
-        if len(stems) > 1 and ((marked and (shards or classes)) or (classes and (with_role or not any_train))):
+        classes = with_role * 10 < len(stems) and not stems & elsewhere and not has_sample and "simplified" not in stems
+        if len(stems) > 1 and ((half and (shards or classes)) or (classes and (with_role or not any_train))):
             sources.append(Source(folder if folder.name else PurePosixPath("train"), members, most_rows=rows_per_class))
         else:
             sources += [Source(file.name, [file]) for file in members]
     return sources
 
 
-def assign_roles(sources: list[Source], options: Options) -> Roles:
+def assign_roles(sources: list[Source], options: Options, has_images: bool = False) -> Roles:
     told = {role: _told(sources, role, getattr(options, role)) for role in ("train", "test", "sample", "labels")}
     free = [source for source in sources if source not in told.values() and not _is_fold_file(source, options)]
     samples = [source for source in free if source.words & _SUBMISSION_WORDS or source.words == {"sample"}]
@@ -108,7 +110,7 @@ def assign_roles(sources: list[Source], options: Options) -> Roles:
     unmarked = [s for s in free if s not in tests and s.name.suffix != ".txt"]
     trains = [told["train"]] if told["train"] else trains or label_files or (unmarked if len(unmarked) == 1 else [])
     tests = [told["test"]] if told["test"] else tests
-    if not trains and len(sources) == 1:
+    if not trains and len(sources) == 1 and not has_images:
         trains, tests, sample = sources, [], None
     train, test = _main_pair(trains, tests, sample, bool(label_files))
     labels = told["labels"] or _only([source for source in label_files if source is not train], "labels")

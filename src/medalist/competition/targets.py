@@ -91,7 +91,7 @@ def find_targets(train: Table, test: Table | None, sample: Table | None, options
         named = match_names([name for name in header[1:] or header if not sounds_like_key(name)], possible)
     if named and len(named) >= len(told):
         return found(list(named.values()), list(named), "named by the sample submission")
-    for name in hidden if len(answers) > 1 else ():
+    for name in hidden if len(answers) > 1 and sample.format.header else ():
         if classes := _class_columns(train.text(name), answers):
             return found([name], classes, "its values are the sample submission's columns")
     hidden = [name for name in hidden if told or not sounds_like_key(name)] or hidden

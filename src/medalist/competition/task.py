@@ -136,18 +136,17 @@ def _guess_metric(cells: list[pl.Series], shown: pl.Series, by_class: bool, labe
     if most <= limits.CLASSES and (top := ranked_count(shown, labels[0].drop_nulls().unique().to_list())):
         return f"map@{top}", f"the sample ranks {top} labels a row"
     fractional = bool((_numbers(shown) % 1 > 0).any())
-    if most == 2:
-        if fractional or len(cells) > 1 or (_is_numeric(shown) and not _is_numeric(cells[0])):
+    whole = not any((_numbers(column) % 1 > 0).any() for column in cells)
+    if most == 2 and whole:
+        if fractional or len(cells) > 1 or (_is_numeric(shown) and not _labels(shown).is_in(labels[0].implode()).all()):
             return "auc", "two classes, and the sample suggests probabilities"
         rarest = labels[0].drop_nulls().unique_counts().to_numpy().min() / len(cells[0])
         if len(shown) == 1 and _is_numeric(shown) and rarest < 0.2:
             return "auc", "two classes, one of them rare; a constant sample fits accuracy too"
         return "accuracy", "two classes, and nothing shows that probabilities are wanted"
-    if all(_not_numbers(column.drop_nulls().unique()).sum() <= 0.1 * most for column in cells):
-        numbers = np.concatenate([_numbers(column) for column in cells])
-        whole = not (numbers % 1 > 0).any()
-        if not whole or fractional or most > min(_MOST_GUESSED_CLASSES, len(cells[0]) / 3):
-            return "rmse", "the target is a quantity"
+    numeric = all(_not_numbers(column.drop_nulls().unique()).sum() <= 0.1 * most for column in cells)
+    if numeric and (not whole or fractional or most > min(_MOST_GUESSED_CLASSES, len(cells[0]) / 3)):
+        return "rmse", "the target is a quantity"
     return "accuracy", f"the target has {most} different labels"
 
 
@@ -155,8 +154,8 @@ def _number_target(cells: pl.Series, metric: Metric, label: str) -> np.ndarray:
     if (wrong := _not_numbers(cells)).any():
         row = wrong.arg_true()[0]
         raise InputError(
-            f"{label}, row {row + 1}: the target {cells.name!r} is {cells[row][:40]!r}, but {metric.name} scores numbers. "
-            "Correct the cell, or choose a metric for classes with --metric."
+            f"{label}, row {row + 1}: the target {cells.name!r} is {cells[row][:40]!r}, but {metric.name} scores "
+            "numbers. Correct the cell, or choose a metric for classes with --metric."
         )
     numbers = _numbers(cells)
     if metric.name == "rmsle" and (numbers < 0).any():

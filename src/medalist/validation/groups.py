@@ -35,10 +35,8 @@ def find_grouping(competition: Competition) -> Grouping | None:
     frame = pl.DataFrame({str(position): cells for position, (_, _, cells) in enumerate(keys)})
     train, test = pl.all().head(count).drop_nulls(), pl.all().slice(count).drop_nulls()
     # A row of a random test set is new about as often as a training row is the only one with its value.
-    measures = [
-        frame.select(measure).row(0)
-        for measure in (train.is_unique().mean(), test.is_in(train.implode()).not_().mean(), train.n_unique(), train.len())
-    ]
+    alone, unseen = train.is_unique().mean(), test.is_in(train.implode()).not_().mean()
+    measures = [frame.select(measure).row(0) for measure in (alone, unseen, train.n_unique(), train.len())]
     found = []
     for (column, part, cells), expected, new, distinct, filled in zip(keys, *measures, strict=True):
         if new is None or filled < 0.5 * count or distinct < (2 if cells.dtype == pl.String else 10):
