@@ -147,5 +147,5 @@ def _view(path: Path, name: str) -> Any:
 
 @lru_cache(maxsize=256)
 def _models(path: Path, family: Family) -> list[list[Piece[Any]]]:
-    piece: Any = Piece
-    return storage.load(path, list[list[piece[family.load().Weights]]])
+    weights = family.load().Weights
+    return storage.load(path, list[list[Piece[weights]]])  # type: ignore[valid-type]

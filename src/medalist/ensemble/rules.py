@@ -38,7 +38,7 @@ def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule])
         elif task.heads[at].ordinal:
             choices[:, at] = np.searchsorted(rule.cuts, head[:, 0])
         else:
-            head[:] = space.original(head + rule.nudge, at).clip(rule.floor)
+            head[:] = space.original(head + rule.nudge, at).clip(-np.inf if rule.floor is None else rule.floor)
     return Answers(values, choices)
 
 

@@ -32,7 +32,8 @@ def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
     """`job.targets` are not yet standardised, and the held-out predictions come back in their units."""
     heads = range(len(job.class_counts))
     blocks = [list(heads)] if family.joint else [[head] for head in heads]
-    pieces, held_out, chosen, fits = [], [], {}, []
+    pieces, held_out, fits = [], [], []
+    chosen: dict[str, float] = {}
     for done, block in enumerate(blocks):
         prefix = f"{block[0]}:"
         part = replace(

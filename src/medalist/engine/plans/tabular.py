@@ -2,10 +2,11 @@
 
 from msgspec import structs
 
+from medalist.competition.schema import Kind
 from medalist.engine.plans.recipe import Recipe, Situation
 from medalist.metrics.task import total_width
 
-TABLE_KINDS = ("number", "category", "datetime", "text", "colour")
+TABLE_KINDS: tuple[Kind, ...] = ("number", "category", "datetime", "text", "colour")
 MOST_KERNEL_ROWS = 7000
 CELLS_A_SECOND = 250_000
 """Roughly how many cells a core can boost to convergence in a second, for each tree a round."""

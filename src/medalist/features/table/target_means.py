@@ -15,7 +15,7 @@ class TargetMeans(Struct, frozen=True):
     """(all keys' levels, signals): the shrunken gap from the overall mean."""
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
-        return self.means[codes + self.starts].reshape(len(codes), -1)
+        return self.means[codes + self.starts].reshape(len(codes), len(self.starts) * self.means.shape[1])
 
 
 def target_signals(targets: np.ndarray, class_counts: tuple[int, ...]) -> np.ndarray:

@@ -11,7 +11,7 @@ from catboost import CatBoost, Pool
 from msgspec import Struct
 
 from medalist.features.table.table import Table
-from medalist.models.job import Fit, Job
+from medalist.models.job import CurvePoint, Fit, Job
 from medalist.models.tabular import boosting
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 from medalist.models.tabular.margins import ABSENT_MARGIN, from_margins
@@ -49,7 +49,7 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     seen = np.isin(job.y[job.valid], present) | (job.classes <= 2)
     watched = Pool(valid[seen], job.y[job.valid][seen], thread_count=job.threads) if seen.any() else None
     model.fit(train, eval_set=watched, early_stopping_rounds=round(1.5 * boosting.patience(rate)))
-    rounds, held_out, curve = model.tree_count_, None, []
+    rounds, held_out, curve = model.tree_count_, None, list[CurvePoint]()
     if len(valid):
         stops = boosting.stops(rounds)
         stages = [

@@ -3,7 +3,7 @@
 After each fit, columns are stretched by the size of the fitted function's gradient along them, and it is fitted again.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -16,6 +16,7 @@ from medalist.models.tabular.margins import from_margins
 
 MOST_ROWS = 6000
 CHUNK_ROWS = 2000
+RIDGES = (1.0, 0.2, 0.03, 0.003)
 Shape = Literal["laplace", "matern"]
 
 
@@ -25,7 +26,6 @@ class Settings(FeatureChoice, frozen=True):
     width: float = 3.0
     """The kernel's reach, in root-mean-square distances between rows."""
     passes: int = 3
-    ridge: float = 0.03
 
 
 class Weights(Struct, frozen=True):
@@ -38,6 +38,13 @@ class Weights(Struct, frozen=True):
     classes: int
 
 
+class _Trial(NamedTuple):
+    weights: Weights
+    chosen: dict[str, float]
+    valid: np.ndarray
+    loss: float
+
+
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     design, matrix = learn_design(job, settings, "smooth")
     kept = np.random.default_rng(job.seed).permutation(len(matrix))[:MOST_ROWS]
@@ -45,35 +52,35 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     goal = np.eye(job.classes, dtype=np.float32)[job.y[rows].astype(int)] if job.classes else job.targets[rows]
     mean, valid = goal.mean(0), design.matrix(job.view, job.valid)
     relevance = np.ones(matrix.shape[1], np.float32)
-    ridge = job.chosen.get("ridge", settings.ridge)
-    path: list[tuple[Weights, dict[str, float]]] = []
-    stages: list[np.ndarray] = []
+    ridges = RIDGES if len(valid) else (job.chosen.get("ridge", RIDGES[1]),)
+    trials: list[_Trial] = []
     for done in range(1, round(job.chosen.get("passes", settings.passes)) + 1):
         began = job.clock.elapsed()
         stretch = relevance / (settings.width * np.sqrt(2 * (matrix * relevance).var(0).sum()) + 1e-9)
         centres = matrix * stretch
-        distance = _distances(centres, centres)
-        gram = _similarity(distance, settings.shape)
+        gram = _similarity(_distances(centres, centres), settings.shape)
         near = _similarity(_distances(valid * stretch, centres), settings.shape)
-        # The first pass also finds the penalty; later ones keep it, at a third of the cost.
-        ridges = [ridge * factor for factor in ((0.1, 1, 6) if done == 1 and len(valid) else (1,))]
-        trials = []
-        for trial in ridges:
-            duals = _solve(gram, trial / job.weight[rows].clip(1e-3), goal - mean)
+        best: _Trial | None = None
+        for ridge in ridges:
+            duals = _solve(gram, ridge / job.weight[rows].clip(1e-3), goal - mean)
             sharpness = _sharpness(job, near @ duals + mean)
-            trials.append(duals)
             weights = Weights(
                 design, settings.shape, stretch, centres, duals * sharpness, mean * sharpness, job.classes
             )
-            path.append((weights, {"ridge": trial, "passes": done, "sharpness": sharpness}))
-            stages += [_outputs(weights, near)] if len(valid) else []
-        best = int(np.argmin([row_losses(job, job.valid, stage).sum() for stage in stages[-len(ridges) :]] or [0]))
-        ridge = ridges[best]
-        if job.clock.left() < 2 * (job.clock.elapsed() - began) / len(ridges) ** 0.5:
+            stage = _outputs(weights, near)
+            chosen = {"ridge": ridge, "passes": done, "sharpness": sharpness}
+            trials.append(_Trial(weights, chosen, stage, row_losses(job, job.valid, stage).sum()))
+            if best and (trials[-1].loss > best.loss or job.clock.left() < 0.4 * job.clock.seconds):
+                break
+            best = trials[-1]
+        assert best
+        is_worse = best.loss > min(trial.loss for trial in trials)
+        if is_worse or job.clock.left() < 1.5 * (job.clock.elapsed() - began) / len(ridges) ** 0.5:
             break
-        relevance = _relevance(centres, distance, gram, trials[best], settings.shape) * stretch
-    best, held_out = choose_stage(job, stages) if len(valid) else (-1, None)
-    return Fit(path[best][0], held_out, path[best][1])
+        # The first pass finds the penalty, and later ones keep it.
+        ridges, relevance = (best.chosen["ridge"],), _relevance(best.weights) * stretch
+    at, held_out = choose_stage(job, [trial.valid for trial in trials]) if len(valid) else (-1, None)
+    return Fit(trials[at].weights, held_out, trials[at].chosen)
 
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
@@ -122,15 +129,15 @@ def _sharpness(job: Job[Table], scores: np.ndarray) -> float:
     return float(np.exp(optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": 0.05}).x))
 
 
-def _relevance(
-    centres: np.ndarray, distance: np.ndarray, gram: np.ndarray, duals: np.ndarray, shape: Shape
-) -> np.ndarray:
+def _relevance(weights: Weights) -> np.ndarray:
     """The root-mean-square gradient of the fitted function along each column, at a sample of the rows."""
-    sample = slice(0, 1000)
-    near = distance[sample]
-    slope = gram[sample] / (1 + near) if shape == "matern" else np.where(near > 1e-2, gram[sample] / (near + 1e-9), 0)
+    centres, sample = weights.centres, weights.centres[:1000]
+    distance = _distances(sample, centres)
+    slope = np.exp(-distance)
+    if weights.shape == "laplace":
+        slope *= (distance > 1e-2) / (distance + 1e-9)
     squares = np.zeros(centres.shape[1], np.float32)
-    for dual in duals.T[:: 1 + duals.shape[1] // 16]:
-        gradient = slope @ (centres * dual[:, None]) - (slope @ dual)[:, None] * centres[sample]
+    for dual in weights.duals.T[:: 1 + weights.duals.shape[1] // 16]:
+        gradient = slope @ (centres * dual[:, None]) - (slope @ dual)[:, None] * sample
         squares += (gradient * gradient).mean(0)
     return np.sqrt(squares) + 1e-12

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.features.table.table import Table
-from medalist.models.job import Fit, Job
+from medalist.models.job import CurvePoint, Fit, Job
 from medalist.models.tabular import boosting
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 from medalist.models.tabular.margins import from_margins
@@ -44,9 +44,11 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     booster = lightgbm.Booster(parameters, train)
     valid = design.matrix(job.view, job.valid)
     if len(valid):
-        booster.add_valid(train.create_valid(valid, job.y[job.valid], job.weight[job.valid]), "valid")
+        booster.add_valid(
+            train.create_valid(valid, job.y[job.valid], job.weight[job.valid], params=parameters), "valid"
+        )
     rate = _boost(booster, job, settings.learning_rate)
-    rounds, held_out, curve = max(booster.current_iteration(), 1), None, []
+    rounds, held_out, curve = max(booster.current_iteration(), 1), None, list[CurvePoint]()
     if len(valid):
         stops = boosting.stops(rounds)
         stages = [_stages(booster, rows, stops, job.classes) for rows in (valid, matrix[boosting.curve_rows(job)])]

@@ -8,7 +8,7 @@ ABSENT_MARGIN = -30.0
 
 def from_margins(margins: np.ndarray, classes: int) -> np.ndarray:
     """Numbers as they are; log odds, in one column for two classes or a column each, as probabilities."""
-    margins = margins.reshape(len(margins), -1)
+    margins = margins[:, None] if margins.ndim == 1 else margins
     if classes == 0:
         return margins.astype(np.float32)
     if margins.shape[1] == 1:
