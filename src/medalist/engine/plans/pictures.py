@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from medalist.engine.plans.recipe import Recipe, Situation
 
 BASELINES = ("mlp", "lenet", "forest")
+MOST_SVM_ROWS = 25_000
+"""The SVM learns from a sample of larger data, and then falls too far behind the networks to help them."""
 MOST_THREADS = 4
 """Beyond this, more networks gain more than faster ones."""
 
@@ -29,8 +33,8 @@ def _for_view(situation: Situation, view: str, suffix: str) -> list[Recipe]:
     plan = [recipe("cnn", 1.0)]
     if view == "strokes":
         plan.insert(0, recipe("sequence", 0.5))
-    if "hog" in situation.named:
-        plan.insert(0, recipe("hog", 0.3))
+    if "hog" in situation.named or situation.train_count <= MOST_SVM_ROWS:
+        plan.insert(0, structs.replace(recipe("hog", 0.25), threads=1))
     if situation.pretrained is not None or "backbone" in situation.named:
         plan.insert(0, recipe("backbone", 3.0, **({"model": situation.pretrained} if situation.pretrained else {})))
     return [*(recipe(family, 0.5) for family in BASELINES if family in situation.named), *plan]

@@ -65,12 +65,11 @@ def _parse_all(
                     value = value * 10 + (data[at] - ZERO)
                     at += one
                 if data[at] != COMMA and data[at] != CLOSE:
-                    whole = value
-                    value, at = _finish_number(data, at, whole)
-                    is_raw |= value != whole
+                    value, at = _finish_number(data, at, value)
+                    is_raw |= abs(value - np.rint(value)) > 1e-6
                 if not value <= LARGEST_NUMBER or point - first >= MOST_POINTS or (axis > 0 and point >= stroke_end):
                     break
-                is_raw |= negative or value > CANVAS or axis == TIME
+                is_raw |= negative or value > CANVAS + 0.5 or axis == TIME
                 value = -value if negative else value
                 if axis == 0:
                     points[point, TIME] = 0

@@ -64,7 +64,7 @@ class Shape(Struct, frozen=True):
     def multiplications(self) -> int:
         total, channels = 0, self.channels
         for stage, (width, size) in enumerate(self.stages()):
-            total += math.prod(size) * width * (9 * (channels + self.depth * width) if stage else 16 * channels)
+            total += math.prod(size) * width * (4 * channels + 9 * self.depth * width if stage else 16 * channels)
             channels = width
         return total
 
@@ -81,10 +81,13 @@ class Network(nn.Module):
         super().__init__()
         (channels, size), *stages = shape.stages()
         self.body = nn.Sequential(convolution(shape.channels, channels, (shape.stride + 2,) * 2, (shape.stride,) * 2))
-        for width, size in stages:  # noqa: B007
-            self.body.append(convolution(channels, width, stride=(2, 2)))
+        for width, halved in stages:
+            # A 2x2 kernel halves the size as well as a 3x3 one, at under half the cost.
+            # It must not overhang a single pixel: oneDNN leaves the gradient of a tap that meets only padding unset.
+            kernel = (min(size[0], 2), min(size[1], 2))
+            self.body.append(convolution(channels, width, kernel, kernel, (size[0] % kernel[0], size[1] % kernel[1])))
             self.body.extend(Residual(convolution(width, width)) for _ in range(shape.depth))
-            channels = width
+            channels, size = width, halved
         self.head = Head(channels * math.prod(size), outputs, dropout)
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -93,7 +96,7 @@ class Network(nn.Module):
 
 def fit(job: Job[AnyView], settings: Settings) -> Fit[Weights]:
     start(job)
-    shape = _affordable_shape(job, settings)
+    shape = affordable_shape(job, settings)
     network = Network(shape, total_width(job.class_counts), augmented.dropout(job, settings))
     inputs = partial(planes, job.view, size=shape.size)
     trained = augmented.train_augmented(
@@ -109,7 +112,7 @@ def predict(weights: Weights, view: AnyView, rows: np.ndarray) -> np.ndarray:
     return augmented.predict_augmented(network, inputs, weights.test_warps, rows, weights.class_counts)
 
 
-def _affordable_shape(job: Job[AnyView], settings: Settings) -> Shape:
+def affordable_shape(job: Job[AnyView], settings: Settings) -> Shape:
     channels = channel_count(job.view)
     shapes = [
         Shape(size_within(job.view, settings.side or side), channels, settings.width or width, settings.depth or depth)

@@ -15,8 +15,8 @@ CELLS = 7
 DIRECTIONS = 8
 IMAGE_SIDE, DRAWING_SIDE = 28, 16
 BATCH_ROWS = 256
-# Of each ink map. Direction and order are left out, since a mirror changes them but not the picture.
-INK_WEIGHTS = (1, 1, 1, 1, 0, 0, 0, 0, 0.5, 0.5, 0, 0.5)
+# Of each ink map. The direction of a stroke varies too much between people to help.
+INK_WEIGHTS = (1, 1, 1, 1, 0, 0, 0.2, 1, 0.8, 0.8, 0.5, 0.8)
 
 
 def histograms(view: AnyView, rows: np.ndarray, mirrored: bool = False) -> Tensor:
@@ -34,7 +34,7 @@ def _histograms(view: AnyView, rows: np.ndarray, warps: np.ndarray) -> Tensor:
     else:
         pictures = planes(view, rows, warps, size=size_within(view, IMAGE_SIDE))
         cells = torch.cat([_pooled(_directed_gradients(pictures.mean(1, keepdim=True))), _pooled(pictures) / 4], 1)
-    return functional.normalize(cells.flatten(1).clamp(min=0).sqrt())
+    return functional.normalize(cells.abs().sqrt().copysign(cells).flatten(1))
 
 
 def _directed_gradients(grey: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ CHANNELS = LINE_CHANNELS + POINT_CHANNELS
 
 def ink_maps(paths: Paths, side: int) -> np.ndarray:
     """float32 (drawings, side, side, CHANNELS)."""
-    maps = np.zeros((paths.count, side, side, CHANNELS), np.float32)
+    maps = np.zeros((paths.drawing_count, side, side, CHANNELS), np.float32)
     _spread(paths.owner, (paths.places + 1) * (side / 2) - 0.5, _amounts(paths), maps)
     return maps
 

@@ -6,8 +6,10 @@ from torch import Tensor, nn
 Pair = tuple[int, int]
 
 
-def convolution(channels: int, width: int, kernel: Pair = (3, 3), stride: Pair = (1, 1)) -> nn.Sequential:
-    padding = ((kernel[0] - 1) // 2, (kernel[1] - 1) // 2)
+def convolution(
+    channels: int, width: int, kernel: Pair = (3, 3), stride: Pair = (1, 1), padding: Pair | None = None
+) -> nn.Sequential:
+    padding = padding or ((kernel[0] - 1) // 2, (kernel[1] - 1) // 2)
     layer = nn.Conv2d(channels, width, kernel, stride, padding, bias=False)
     layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
     return nn.Sequential(layer, nn.BatchNorm2d(width, momentum=0.2), nn.ReLU(inplace=True))
@@ -28,4 +30,4 @@ class Head(nn.Linear):
         nn.init.zeros_(self.bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        return super().forward(self.dropout(features) * (5 / self.in_features**0.5))
+        return super().forward(self.dropout(features) * (8 / self.in_features**0.5))

@@ -16,7 +16,7 @@ MARGIN = 0.9
 
 
 class Paths(NamedTuple):
-    count: int
+    drawing_count: int
     owner: np.ndarray
     """For each point, its drawing; ascending."""
     places: np.ndarray
@@ -70,4 +70,4 @@ def _roughened(paths: Paths, random: np.random.Generator, strength: float) -> Pa
     shifts += random.standard_normal(shifts.shape, np.float32) * POINT_SHIFT
     places = _centred(paths, 0) + shifts * strength
     kept = np.flatnonzero(((random.random(count) > LOST_STROKES * strength) | paths.firsts[paths.starts])[stroke])
-    return Paths(paths.count, paths.owner[kept], places.take(kept, 0), paths.starts[kept], paths.times[kept])
+    return Paths(paths.drawing_count, paths.owner[kept], places.take(kept, 0), paths.starts[kept], paths.times[kept])

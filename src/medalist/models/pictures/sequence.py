@@ -47,7 +47,7 @@ class Network(nn.Module):
         self.head = Head(8 * width, outputs, dropout)
 
     def forward(self, steps: Tensor) -> Tensor:
-        return self.head(self.body(steps).mean((2, 3)) * 3)
+        return self.head(self.body(steps).mean((2, 3)) * 2)
 
 
 def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
@@ -74,9 +74,9 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
 def resampled(paths: Paths, steps: int) -> np.ndarray:
     """float32 (drawings, steps, FEATURES): the pen's state at equal steps along each path."""
     if not len(paths.owner):
-        return np.zeros((paths.count, steps, FEATURES), np.float32)
+        return np.zeros((paths.drawing_count, steps, FEATURES), np.float32)
     lengths = np.hypot(*paths.moves.T) * np.where(paths.starts, AIR, 1) + 1e-3
-    along, totals = lengths.cumsum(), np.bincount(paths.owner, lengths, paths.count)[:, None]
+    along, totals = lengths.cumsum(), np.bincount(paths.owner, lengths, paths.drawing_count)[:, None]
     # From a drawing's first point, not from the last of the one before it.
     spans = np.maximum(totals - 1e-3, 0)
     marks = totals.cumsum()[:, None] - spans * np.linspace(1, 0, steps + 1)
