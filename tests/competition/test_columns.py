@@ -148,3 +148,16 @@ def test_images_named_by_the_id_stay_inside_the_download(tmp_path, suffix):
     competition = read(tmp_path, files)
     paths = competition.rows.main[competition.schema.names("image")[0]]
     assert paths.to_list() == [str(tmp_path / f"download/images/{name}.jpg") for name in "abcd"]
+
+
+def test_ids_that_start_again_in_test_keep_their_own_side_rows(tmp_path):
+    tables = {"train": plain_rows(40), "test": plain_rows(20).drop("y")}
+    tables["train_items"] = pl.DataFrame({"id": np.arange(80) // 2, "price": 1.5})
+    tables["test_items"] = pl.DataFrame({"id": np.arange(40) // 2, "price": 2.5})
+    competition = read_frames(tables)
+    for rows, expected in (
+        (competition.rows, [3.0] * 40 + [5.0] * 20),
+        (new_rows(competition, tables["test"], tmp_path)[0], [5.0] * 20),
+    ):
+        totals = dict(rows.sides["train_items"].group_by("id").sum().rows())
+        assert [totals[key] for key in rows.main["id"]] == expected

@@ -36,6 +36,8 @@ def zipped(files):
         "Sales report,,,,\n\n" + TRAIN + ",,,,\n",
         TRAIN.replace("1234.5", '"$1,234.50"').replace(",,", ",N/A,"),
         TRAIN.replace("2024-01-13", "13/01/2024").replace("2024-02-01", "1/2/24").replace("2024-03-02", "2 Mar 2024"),
+        "Sale,,,Place,\n" + TRAIN.replace("y\n", "y\n,$,,,\n") + "Total,1234.75,,,\n",
+        TRAIN.replace("ö", "o\u0308").replace("0.25", "０．２５"),
         TRAIN.replace("price,day", " Price , DAY"),
     ],
 )
@@ -76,6 +78,7 @@ def test_offsets_are_moved_to_the_commonest_one():
         ("size;y\n1,234;a\n5,678;b\n", "decimal_comma"),
         ("x,y\n1,a\n2,b,c\n3,a\n", "line 3: 3 cells"),
         ('x,y\n1,a\n2,"b\n3,a\n', "line 3"),
+        ("x,z,y\n1,2,a\n2,3,b\n3,4", "line 4: the file stops"),
         ("", "empty"),
         ("x,y\n", "no rows"),
     ],

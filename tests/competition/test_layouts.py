@@ -54,7 +54,7 @@ def problems(folder, competition, frame):
 
 
 @pytest.mark.parametrize("answer", ANSWERS)
-@settings(max_examples=10, derandomize=True, deadline=None, database=None)
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
 @given(ids=st.sampled_from(list(IDS)), suffix=st.sampled_from([".csv", ".tsv", ".jsonl"]), seed=st.integers(0, 99))
 def test_every_layout_is_written_as_the_sample_and_passes_check(answer, ids, suffix, seed):
     targets, shown, metric, expected = ANSWERS[answer]

@@ -55,8 +55,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
     for table in filter(None, (train, test, sample, labels)):
         if table.frame.is_empty():
             raise InputError(f"{table.label}: has no rows. Download or save it again.")
-        if table.empty_rows:
-            decisions.append(Decision("rows left out", f"{table.empty_rows:,} of {table.label}", "they are empty"))
+        decisions += table.left_out_decisions()
     if test and not test.format.header and test.frame.width != train.frame.width:
         raise InputError(f"{test.label}: has no header to match its columns to {train.label}'s. Add one to both files.")
     if test is None and sample and len(match_names(train.columns[:-1], sample.columns)) == train.frame.width - 1 > 0:

@@ -52,6 +52,7 @@ def read_delimited(
     limits.require_within(limits.COLUMNS, width, label, "columns", "Check its separator and line ends.")
     names = distinct_names(grid[start] if header else [None] * width)
     skipped = lines_before[start + header]
+    _refuse_cut_off(content, label, separator, grid[start:], width)
     text: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
     pixels = dict.fromkeys(_byte_columns(names, grid[start + header :]), pl.UInt8)
     for schema in [text | pixels] * bool(pixels) + [text]:
@@ -61,6 +62,15 @@ def read_delimited(
             )
             return frame, separator, header
     return _read_irregular(content, label, separator, skipped, names, most_rows), separator, header
+
+
+def _refuse_cut_off(content: bytes, label: str, separator: str, grid: list[list[str]], width: int) -> None:
+    """A file of full rows that stops in the middle of one was not copied whole."""
+    last = content[content.rfind(b"\n") + 1 :]
+    full = all(len(row) >= width for row in grid[:-1] if row)
+    if full and b'"' not in last and 0 < last.count(separator.encode()) < width - 1:
+        line = content.count(b"\n") + 1
+        raise InputError(f"{label}, line {line}: the file stops in the middle of a row. Download or save it again.")
 
 
 def _lines(content: bytes) -> io.TextIOWrapper:

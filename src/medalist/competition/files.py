@@ -1,6 +1,7 @@
 """The files of a download, with its archives unpacked into a scratch folder."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import os
@@ -21,7 +22,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
 _STREAMS: dict[str, Callable[[Path], BufferedIOBase]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TAR_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, gzip.BadGzipFile, EOFError, RuntimeError)
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, OSError, EOFError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _unpacked(file: File, scratch: Path, is_root: bool, depth: int) -> Iterator[
     limits.require_within(limits.ARCHIVE_NESTING, depth + 1, label, "archives inside one another", remedy)
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=scratch)).absolute()
-    room = limits.ARCHIVE_ALLOWANCE + limits.ARCHIVE_EXPANSION * file.origin.stat().st_size
+    room = limits.unpacked_room(file.origin)
     written = 0
     try:
         for count, (member, stream) in enumerate(_members(file.path, stem.name), 1):
@@ -115,6 +116,8 @@ def _unpacked(file: File, scratch: Path, is_root: bool, depth: int) -> Iterator[
                     written += copy.write(block)
                     limits.require_within(room, written, label, "bytes when unpacked", remedy)
     except _DAMAGE as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            raise
         raise InputError(f"{label}: cannot be unpacked ({error}). Download it again, or unpack it yourself.") from error
     inner = list(_walk(folder))
     names_itself = all(name.parts[0] == stem.name for name, _ in inner)

@@ -29,11 +29,19 @@ def first_table_row(grid: Grid) -> int:
     for position, row in enumerate(grid[:_MOST_TITLE_ROWS]):
         # A saved index has no name.
         named = filled[position] + (len(row) > 1 and not row[0] and bool(row[1]))
+        if position + 2 < len(grid) and _spans_columns(row, grid[position + 1], grid[position + 2]):
+            continue
         if filled[position] and named >= min(width, max(2, 0.7 * width)) and not row[0].startswith("# "):
             return position
         if named >= 2 and len(row) == usual_width(grid) and row[-1]:
             return position
     return first
+
+
+def _spans_columns(row: Sequence[str], names: Sequence[str], cells: Sequence[str]) -> bool:
+    """Whether `row` holds merged headings above the real header."""
+    gapped = "" in row[1:] and len(row) == len(names) == len(cells)
+    return gapped and all(names) and not any(map(_NUMBER.fullmatch, names)) and any(map(_NUMBER.fullmatch, cells))
 
 
 def has_header(grid: Grid) -> bool:

@@ -1,5 +1,6 @@
 """Image files, named by a column or sorted into class folders. Cells only ever choose among the listed files."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
@@ -20,17 +21,17 @@ class ImageIndex:
         self.paths: dict[str, str] = {}
         # The same name may occur in both halves, and this half's own file wins.
         for image in sorted(images, key=lambda image: _is_test(image) == test):
-            parts = image.name.parts
+            parts = unicodedata.normalize("NFC", str(image.name)).split("/")
             for start in range(len(parts)):
                 ending = "/".join(parts[start:])
                 self.paths[ending] = self.paths[ending.rpartition(".")[0]] = str(image.path)
 
     def resolve(self, cells: pl.Series) -> pl.Series:
-        names = cells.cast(pl.String).str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
+        names = cells.cast(pl.String).str.normalize("NFC").str.replace_all("\\", "/", literal=True)
         return pl.Series(cells.name, [self._find(name) if name else None for name in names], pl.String)
 
     def _find(self, name: str) -> str | None:
-        return self.paths.get(name) or self.paths.get(name.rpartition("/")[2])
+        return self.paths.get(name.removeprefix("./")) or self.paths.get(name.rpartition("/")[2])
 
 
 def find_images(frame: pl.DataFrame, index: ImageIndex, ids: Sequence[str], told: Sequence[str]) -> list[Column]:

@@ -1,5 +1,7 @@
 """The largest input that is read. Each limit is far above what contests bring."""
 
+from pathlib import Path
+
 from medalist.errors import InputError
 
 COLUMNS = 100_000
@@ -11,6 +13,10 @@ ARCHIVE_NESTING = 3
 ARCHIVE_EXPANSION = 500
 """Times its own size, beyond `ARCHIVE_ALLOWANCE` bytes."""
 ARCHIVE_ALLOWANCE = 256 << 20
+
+
+def unpacked_room(archive: Path) -> int:
+    return ARCHIVE_ALLOWANCE + ARCHIVE_EXPANSION * archive.stat().st_size
 
 
 def require_within(limit: int, amount: int, file: str, what: str, remedy: str) -> None:

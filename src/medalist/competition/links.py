@@ -121,8 +121,7 @@ def _best_links(side: _Keyed, anchors: list[_Keyed], forbidden: set[tuple[str, s
         _link(side, (column,), by_name[anchor], (to_column,), reason)
         for strength, column, anchor, to_column, reason in candidates
         # One lookup may serve several columns, as a table of teams does the home and the away side.
-        if ((column, anchor) == candidates[0][1:3]
-        and strength > max(candidates[0][0] - 0.2, 2))
+        if ((column, anchor) == candidates[0][1:3] and strength > max(candidates[0][0] - 0.2, 2))
         or (column, anchor, to_column) == candidates[0][1:4]
     ]
     if links and not links[0].many:

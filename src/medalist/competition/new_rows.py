@@ -29,7 +29,7 @@ def read_new_rows(
     if isinstance(source, Path):
         download = list_download(source, scratch)
         sources, images = file_sources(download.tables, train_known=True), download.images
-        if len(sources) == 1 and not images and schema.names("image"):
+        if source.is_file() and not images and schema.names("image"):
             images = images_under(source.parent)
         test = _find_test(sources, images, schema, source)
         find_images = ImageIndex(images, test=True).resolve
@@ -123,8 +123,9 @@ def _own_sides(sources: list[Source], schema: Schema, stored: dict[str, pl.DataF
             frames.append(
                 replay(table, schema.spellings.get(name, {}), numbers).frame.select(frame.columns).cast(pl.String)
             )
+        # Train's version has nothing to add about rows that have their own, and may use their keys for others.
         if frames:
-            sides[name] = stack_versions(frames)
+            sides[name] = frames[0] if name in schema.side_columns else stack_versions(frames)
     return sides
 
 

@@ -26,7 +26,7 @@ MISSING = [
 ]
 MISSING += ["#value!", "#div/0!", "#num!", "#ref!", "missing"]
 _SIGNS = "$€£¥₩￥円원"
-SPELT_NUMBER = (
+_SPELT_NUMBER = (
     rf"^[-+−(]?[{_SIGNS}]?\s?[-−]?"
     r"(?:[0-9]{1,3}(?:[,.'’\s][0-9]{3})+|[0-9]{1,2}(?:,[0-9]{2})+,[0-9]{3}|[0-9]+)(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?"
     rf"\s?[%{_SIGNS}]?[)-]?$"
@@ -93,6 +93,10 @@ def plain_numbers(cells: pl.Expr, spelling: Spelling) -> pl.Expr:
     return pl.coalesce(pl.when(cells.str.ends_with("%")).then(hundredths).otherwise(plain), cells)
 
 
+def is_spelt_number(cells: pl.Expr) -> pl.Expr:
+    return cells.str.normalize("NFKC").str.contains(_SPELT_NUMBER)
+
+
 def _bare(cells: pl.Expr) -> pl.Expr:
-    digits = cells.str.replace_all(rf"[\s'’%+{_SIGNS}]", "").str.replace("−", "-", literal=True)
-    return pl.when(cells.str.contains(SPELT_NUMBER)).then(digits.str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2"))
+    digits = cells.str.normalize("NFKC").str.replace_all(rf"[\s'’%+{_SIGNS}]", "").str.replace("−", "-", literal=True)
+    return pl.when(is_spelt_number(cells)).then(digits.str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2"))

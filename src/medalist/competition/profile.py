@@ -4,7 +4,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist.competition.dates import DATE
-from medalist.competition.numbers import SPELT_NUMBER, is_missing
+from medalist.competition.numbers import is_missing, is_spelt_number
 
 SAMPLED_VALUES = 400
 
@@ -48,7 +48,7 @@ def profile_columns(frame: pl.DataFrame) -> dict[str, Profile]:
     is_number = pl.col("number").is_not_null()
     traits = {
         "number": is_number,
-        "spelt": is_number | value.str.contains(SPELT_NUMBER),
+        "spelt": is_number | is_spelt_number(value.str.head(40)),
         "integer": (pl.col("number") % 1 == 0).fill_null(False),
         "padded": value.str.contains(r"^(?:0[0-9]+|[0-9]{16,})$"),
         "date": value.str.contains(DATE),

@@ -8,21 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from medalist.competition.columns import main_columns, side_columns, told_kinds
-from medalist.competition.contents import Contents, read_contents
-from medalist.competition.images import FILE_COLUMNS, ImageIndex
+from medalist.competition.contents import read_contents
 from medalist.competition.layout import Layout, find_layout
-from medalist.competition.links import find_links
-from medalist.competition.names import find_name, listing, match_names
+from medalist.competition.names import find_name, listing
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import Options
-from medalist.competition.schema import Column, Decision, Kind, Link, Rows, Schema
-from medalist.competition.sides import Sides, gather_sides, join_lookups, key_columns, place_links
+from medalist.competition.rows import read_rows
+from medalist.competition.schema import Decision, Kind, Link, Rows, Schema
+from medalist.competition.sides import gather_sides
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table
 from medalist.competition.targets import find_targets
 from medalist.competition.task import read_task
-from medalist.competition.typed import type_columns, unread_cells
 from medalist.errors import InputError
 from medalist.metrics.task import Task
 
@@ -81,7 +78,7 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
     unused = _unused_columns(train, test, targets.names, weight_name)
     features = [name for name in train.columns if name not in targets.names and name not in unused]
     sides = gather_sides(contents.others, train.name, features, targets.names, options)
-    schema, rows, notes = _read_rows(contents, features, unused, sides, layout, options)
+    schema, rows, notes = read_rows(contents, features, unused, sides, layout, options)
 
     kept, left_out = _kept_rows(labelled.targets, rows.main[: len(train.frame)], schema, train.label, options)
     main = (
@@ -126,7 +123,7 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
         train_extras=pl.DataFrame([train.text(name).filter(kept) for name in ignored]),
         layout=layout,
         sheet=sheet,
-        stored_sides={name: sides.half(name, test=True) for name in linked},
+        stored_sides={name: sides.for_new_rows(name) for name in linked},
         decisions=decisions,
         inputs=list(dict.fromkeys(inputs)),
     )
@@ -145,59 +142,6 @@ def _unused_columns(train: Table, test: Table | None, targets: tuple[str, ...], 
     if weight:
         unused[weight] = "the rows' weights"
     return {name: reason for name, reason in unused.items() if name not in targets}
-
-
-def _read_rows(
-    contents: Contents, features: list[str], unused: dict[str, str], sides: Sides, layout: Layout, options: Options
-) -> tuple[Schema, Rows, list[Decision]]:
-    train, test = contents.train, contents.test
-    if not features:
-        raise InputError(f"{train.label}: has no column to learn from that test has too. Check --train and --test.")
-    halves = [table for table in (train, test) if table]
-    frames = [table.frame.select(features) for table in halves]
-    side_frames = sides.distinct_frames()
-    links: list[Link] = []
-    if side_frames or options.links or options.forbid_links:
-        links = find_links(train.name, pl.concat(frames, how="vertical_relaxed"), side_frames, options)
-        headers = {train.name: train.columns} | {name: frame.columns for name, frame in side_frames.items()}
-        links = place_links(links, train.name, headers)
-    for is_test, frame in enumerate(frames):
-        lookups = {link.table: sides.half(link.table, bool(is_test)) for link in links if not link.many}
-        frames[is_test] = join_lookups(frame, train.name, links, lookups)
-    many = {
-        link.table: join_lookups(side_frames[link.table], link.table, links, side_frames) for link in links if link.many
-    }
-
-    known = [*train.columns, *frames[0].columns, *(name for frame in many.values() for name in frame.columns)]
-    told = told_kinds(options, list(dict.fromkeys(known)))
-    if contents.from_folders:
-        told |= dict.fromkeys(FILE_COLUMNS[1:], "ignored")
-    keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
-    indexes = [ImageIndex(contents.images, test=bool(is_test)) for is_test in range(len(halves))]
-    columns = main_columns(frames[0], frames[1] if test else None, told, layout.id_sources, keys, indexes[0])
-    if all(column.kind == "ignored" for column in columns):
-        raise InputError(f"{train.label}: every column is blank or ignored. Leave at least one to learn from.")
-    typed = [type_columns(frame, columns, index.resolve) for frame, index in zip(frames, indexes, strict=True)]
-    notes = [
-        note
-        for table, text, rows in zip(halves, frames, typed, strict=True)
-        for note in unread_cells(text, rows, columns, table.label)
-    ]
-    by_side = side_columns(many, links, train.name, columns, told)
-    typed_sides = {name: type_columns(frame, by_side[name]) for name, frame in many.items()}
-    notes += [
-        note for name, frame in many.items() for note in unread_cells(frame, typed_sides[name], by_side[name], name)
-    ]
-    spellings = {link.table: sides.spellings[link.table] for link in links}
-    schema = Schema(
-        main_table=train.name,
-        columns=(*columns, *(Column(name, "ignored", reason) for name, reason in unused.items())),
-        links=tuple(links),
-        side_columns=by_side,
-        file_columns=tuple(test.columns if test else features),
-        spellings=spellings | {train.name: train.spellings | (test.spellings if test else {})},
-    )
-    return schema, Rows(pl.concat(typed), typed_sides), notes
 
 
 def _kept_rows(

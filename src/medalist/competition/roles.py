@@ -1,7 +1,7 @@
 """Which file is train, test, the labels and the sample, and which are side tables."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -194,5 +194,5 @@ def _read_class_files(source: Source) -> Table:
             frame.with_columns(pl.lit(table.name).alias(column)) for frame, table in zip(frames, tables, strict=True)
         ]
     frame = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
-    empty_rows = sum(table.empty_rows for table in tables)
-    return replace(model, name=source.name.name, label=str(source.name), frame=frame, empty_rows=empty_rows)
+    left_out = sum((Counter(table.left_out) for table in tables), Counter[str]())
+    return replace(model, name=source.name.name, label=str(source.name), frame=frame, left_out=left_out)

@@ -25,13 +25,17 @@ class Sides:
     spellings: dict[str, dict[str, Spelling]] = field(default_factory=dict)
     sources: dict[str, list[Source]] = field(default_factory=dict)
     decisions: list[Decision] = field(default_factory=list)
+    apart: set[str] = field(default_factory=set)
+    """The tables whose two versions use the same keys for different rows."""
 
-    def distinct_frames(self) -> dict[str, pl.DataFrame]:
-        """With the rows that both versions hold given once."""
-        return {name: self.half(name, None) for name in self.frames}
+    def seen_from(self, test: bool) -> dict[str, pl.DataFrame]:
+        """Every table, led by the version that belongs to train or to test."""
+        return {name: frame if name in self.apart else self._stacked(name, test) for name, frame in self.frames.items()}
 
-    def half(self, name: str, test: bool | None) -> pl.DataFrame:
-        """Both versions, led by the one that belongs to train or to test."""
+    def for_new_rows(self, name: str) -> pl.DataFrame:
+        return self.frames[name][self.train_rows[name] :] if name in self.apart else self._stacked(name, test=True)
+
+    def _stacked(self, name: str, test: bool) -> pl.DataFrame:
         frame, count = self.frames[name], self.train_rows[name]
         if count == len(frame):
             return frame
@@ -65,7 +69,8 @@ def gather_sides(
             first = tidy(members[0].table, options)
         except InputError as error:
             # Notes and metadata come in these formats too.
-            if members[0].name.suffix not in {".txt", ".json"}:
+            is_empty = any(not file.path.stat().st_size for file in members[0].files)
+            if members[0].name.suffix not in {".txt", ".json"} and not is_empty:
                 raise
             sides.decisions.append(Decision("not used", label, f"not a table: {error}"))
             continue
@@ -78,6 +83,7 @@ def gather_sides(
             )
             continue
         rest = [tidy(source.table.named_like(first.columns), options, first.spellings) for source in members[1:]]
+        sides.decisions += [decision for table in (first, *rest) for decision in table.left_out_decisions()]
         shared = [name for name in first.columns if all(name in table.columns for table in rest)]
         name = unused_name(first.name, [main_name, *sides.frames])
         sides.frames[name] = pl.concat(table.frame.select(shared).cast(pl.String) for table in (first, *rest))

@@ -1,6 +1,9 @@
 """Any table file or frame as named columns of text."""
 
 import io
+import json
+import logging
+import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +15,11 @@ import polars.selectors as cs
 from msgspec import Struct
 
 from medalist.competition import limits
+from medalist.competition.cells import data_rows, trimmed
 from medalist.competition.delimited import read_delimited, to_utf8
 from medalist.competition.header import first_table_row, has_header
 from medalist.competition.names import distinct_names, match_names
-from medalist.competition.schema import Spelling
+from medalist.competition.schema import Decision, Spelling
 from medalist.errors import InputError
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -43,7 +47,8 @@ class Table:
     spellings: dict[str, Spelling] = field(default_factory=dict)
     respelt: dict[str, pl.Series] = field(default_factory=dict)
     """The file's own text of the columns whose numbers or dates were rewritten in `frame`."""
-    empty_rows: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many rows held no data, by what they held instead."""
 
     @property
     def columns(self) -> list[str]:
@@ -54,6 +59,9 @@ class Table:
 
     def as_written(self, name: str) -> pl.Series:
         return self.respelt[name] if name in self.respelt else self.text(name)
+
+    def left_out_decisions(self) -> list[Decision]:
+        return [Decision("rows left out", f"{count:,} of {self.label}", what) for what, count in self.left_out.items()]
 
     def named_like(self, names: list[str] | tuple[str, ...]) -> "Table":
         """With its header spelt as `names` spell it. Without a header, columns are matched by position."""
@@ -80,11 +88,11 @@ def read_table(path: Path, label: str, header: bool | None = None, most_rows: in
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{label}: cannot be read ({cause}). Check the file, or download it again.") from error
-    kept = _without_empty_rows(frame)
+    kept, left_out = data_rows(frame)
     spare = [name for name in kept.columns[-20:] if name.startswith("column_") and kept[name].null_count() == len(kept)]
     kept = kept.drop(spare) if form.header and len(kept) else kept
     _check_cells(kept, label)
-    return Table(path.stem, label, kept, form, empty_rows=len(frame) - len(kept))
+    return Table(path.stem, label, kept, form, left_out=left_out)
 
 
 def from_frame(frame: Any, name: str, label: str, suffix: str = ".csv") -> Table:
@@ -97,7 +105,7 @@ def from_frame(frame: Any, name: str, label: str, suffix: str = ".csv") -> Table
     numbers = tuple(name for name, dtype in frame.schema.items() if dtype.is_numeric())
     names = distinct_names(frame.columns)
     text = pl.DataFrame([_as_text(column).alias(new) for column, new in zip(frame, names, strict=True)])
-    return Table(name, label, _trimmed(text), Format(suffix, number_columns=numbers))
+    return Table(name, label, trimmed(text), Format(suffix, number_columns=numbers))
 
 
 def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
@@ -146,14 +154,14 @@ def _read_json(content: bytes, label: str, suffix: str, most_rows: int | None) -
     place = ""
     try:
         if is_array:
-            records = msgspec.json.decode(content, type=list[dict[str, msgspec.Raw]])[:most_rows]
+            records = _decode_json(content, msgspec.json.Decoder(list[dict[str, msgspec.Raw]]))[:most_rows]
         else:
             decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
             for number, line in enumerate(io.BytesIO(content), 1):
                 place = f", line {number}"
                 if line.strip() and len(records) != most_rows:
-                    records.append(decoder.decode(line))
-    except (msgspec.DecodeError, RecursionError) as error:
+                    records.append(_decode_json(line, decoder))
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{label}{place}: {error}. Give one JSON object a line, or one list of objects.") from error
     keys = list(dict.fromkeys(key for record in records for key in record))
     if not keys:
@@ -166,6 +174,14 @@ def _read_json(content: bytes, label: str, suffix: str, most_rows: int | None) -
     numbers = tuple(key for key, raw in records[0].items() if bytes(raw)[0] in b"-0123456789")
     frame = pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String))
     return frame, Format(suffix, json_array=is_array, number_columns=numbers)
+
+
+def _decode_json(content: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
+    try:
+        return decoder.decode(content)
+    except msgspec.DecodeError:
+        # Python writes NaN and Infinity, which JSON lacks.
+        return decoder.decode(msgspec.json.encode(json.loads(content)))
 
 
 def _json_text(raw: bytes, label: str) -> str | None:
@@ -182,7 +198,14 @@ def _read_excel(path: Path, label: str, header: bool | None) -> tuple[pl.DataFra
     """The largest sheet."""
     import fastexcel
 
+    # It warns of every blank column.
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)
+
     try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                size = sum(entry.file_size for entry in archive.infolist())
+            limits.require_within(limits.unpacked_room(path), size, label, "bytes when unpacked", "Save it as CSV.")
         book = fastexcel.read_excel(path)
         sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
@@ -197,7 +220,7 @@ def _read_excel(path: Path, label: str, header: bool | None) -> tuple[pl.DataFra
         typed = pl.DataFrame(
             book.load_sheet(sheet.name, header_row=None, skip_rows=start + header, schema_sample_rows=None)
         )
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(f"{label}: is not a readable workbook. Save it again as xlsx or CSV.") from error
     numbers = []
     if typed.shape == body.shape:
@@ -208,19 +231,6 @@ def _read_excel(path: Path, label: str, header: bool | None) -> tuple[pl.DataFra
             if column.dtype.is_numeric() or column.dtype == pl.Boolean:
                 body = body.with_columns(_as_text(column).str.strip_suffix(".0").alias(name))
     return body, Format(".xlsx", header=header, number_columns=tuple(numbers))
-
-
-def _trimmed(frame: pl.DataFrame) -> pl.DataFrame:
-    cells = cs.string().str.strip_chars()
-    return frame.with_columns(pl.when(cells != "").then(cells).name.keep())
-
-
-def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    if frame.width == 1:
-        # A quoted empty cell is a row; an empty line is not.
-        return _trimmed(frame.drop_nulls())
-    frame = _trimmed(frame)
-    return frame.filter(pl.any_horizontal(pl.all().is_not_null())) if frame.to_series().has_nulls() else frame
 
 
 def _check_cells(frame: pl.DataFrame, label: str) -> None:

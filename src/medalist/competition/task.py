@@ -100,11 +100,9 @@ def _refuse_unanswerable(cells: pl.Series, label: str) -> None:
         raise refuse_out_of_scope(label, cells.name, "segmentation masks")
     if varied and distinct.str.contains(r"^[\[(]*(?:-?[0-9.]+[, ]+){3}[0-9.]+").sum() > 0.5 * len(distinct):
         raise refuse_out_of_scope(label, cells.name, "bounding boxes")
-    if (
-        _not_numbers(distinct).sum() > 0.5 * len(distinct)
-        and len(distinct) > 20
-        and not _is_label_set(cells, distinct[:0])
-    ):
+    wordy = len(tokens) > 3 * len(distinct) or distinct.str.len_bytes().sum() > 30 * len(distinct)
+    open_ended = len(distinct) > (20 if wordy else max(1000, 0.8 * len(cells)))
+    if open_ended and _not_numbers(distinct).sum() > 0.5 * len(distinct) and not _is_label_set(cells, distinct[:0]):
         raise refuse_out_of_scope(label, cells.name, "free text")
 
 
