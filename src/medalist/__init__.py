@@ -7,12 +7,29 @@ from typing import TYPE_CHECKING, Any
 from medalist.errors import InputError, MedalistError
 
 if TYPE_CHECKING:
+    from medalist.api.estimators import MedalistClassifier, MedalistRegressor
     from medalist.api.inspection import Inspection, check, inspect
+    from medalist.api.loop import blend, replay, runs
     from medalist.api.running import run
     from medalist.api.stored import Run, load
     from medalist.features.pictures.raster import rasterize
 
-__all__ = ["InputError", "Inspection", "MedalistError", "Run", "check", "inspect", "load", "rasterize", "run"]
+__all__ = [
+    "InputError",
+    "Inspection",
+    "MedalistClassifier",
+    "MedalistError",
+    "MedalistRegressor",
+    "Run",
+    "blend",
+    "check",
+    "inspect",
+    "load",
+    "rasterize",
+    "replay",
+    "run",
+    "runs",
+]
 
 IMPORTED_AT = time.monotonic()
 """The command line counts its deadline from here."""
@@ -22,6 +39,11 @@ _MODULES = {
     "Inspection": "api.inspection",
     "check": "api.inspection",
     "inspect": "api.inspection",
+    "MedalistClassifier": "api.estimators",
+    "MedalistRegressor": "api.estimators",
+    "blend": "api.loop",
+    "replay": "api.loop",
+    "runs": "api.loop",
     "run": "api.running",
     "Run": "api.stored",
     "load": "api.stored",

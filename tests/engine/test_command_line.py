@@ -37,7 +37,8 @@ def start_long_run(download, out):
     config = out.with_suffix(".toml")
     config.write_text("[settings.network]\nepochs = 1000000\n")
     process = subprocess.Popen([*COMMAND, *map(str, words), "--config", config], stderr=subprocess.PIPE, text=True)
-    assert any("blend of" in line for line in process.stderr)
+    for awaited in ("linear fold 5", "blend of"):
+        assert any(awaited in line for line in process.stderr)
     return process
 
 

@@ -1,5 +1,6 @@
 """Reading a download without training: `inspect` and `check`."""
 
+import html
 import os
 import tempfile
 from collections import defaultdict
@@ -47,6 +48,9 @@ class Inspection(Struct, frozen=True):
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
     def __str__(self) -> str:
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)

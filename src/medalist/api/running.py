@@ -1,20 +1,20 @@
 """`run`: from a download to a run folder, inside a deadline."""
 
-import contextlib
 import math
 import re
-from collections.abc import Mapping, Sequence
-from datetime import datetime
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from medalist.api.inspection import Download, PathLike, understood
+from medalist.api.own import gather_own_code
+from medalist.api.places import choose_folder, path_of
 from medalist.api.stored import Run, usable_cpus
-from medalist.engine.store import RunFolder
+from medalist.engine.session import Session
 from medalist.engine.training import Request, train
 from medalist.errors import InputError, MedalistError
+from medalist.report.page import write_report
 
 UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600}
 REPORT_SECONDS = 0.5
@@ -29,6 +29,11 @@ def run(
     cpus: int | None = None,
     pretrained: str | bool | None = None,
     config: PathLike | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    features: Callable[..., Any] | None = None,
+    score: Callable[..., float] | None = None,
+    higher_is_better: bool | None = None,
+    report: bool = True,
     quiet: bool = False,
     began: float | None = None,
     **options: Any,
@@ -38,6 +43,9 @@ def run(
     `options` are the keys of `medalist.toml`, such as `metric`, `target`, `folds` and `seed`. The time counts from
     `began` on the monotonic clock, by default this call. An interrupted run keeps its best submission, and the same
     call resumes it.
+
+    `estimators` are scikit-learn estimators by name, which join the blend; `features` makes new columns from a Polars
+    frame of rows; `score` judges answers in place of `metric`, which still says what kind of answer to train for.
     """
     began = monotonic() if began is None else began
     names = models.split(",") if isinstance(models, str) else models
@@ -49,22 +57,22 @@ def run(
         pretrained=pretrained if isinstance(pretrained, str) else "" if pretrained else None,
         quiet=quiet,
     )
-    home = None if isinstance(download, Mapping) else Path(download).resolve()
-    if out is not None and home and Path(out).resolve().is_relative_to(home):
-        raise InputError(
-            f"--out: {out} is inside the download, which medalist never writes to. Name a folder outside it."
-        )
+    home = path_of(download)
     with understood(download, config, options) as read:
-        folds, decisions = read.folds_and_decisions()
-        folder = train(
-            read.competition,
-            folds,
-            decisions,
-            read.options,
-            request,
-            lambda fingerprint: _default_folder(home, fingerprint) if out is None else Path(out),
-        )
-    result = Run(folder.path, request.cpus)
+        code = (estimators, features, score, higher_is_better)
+        own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
+        session = Session(home, read.options, read.competition, *read.folds_and_decisions(), own)
+        folder = choose_folder(out, home, home.name.split(".")[0] if home else "frames", session.fingerprint)
+        try:
+            train(session, request, folder)
+        except KeyboardInterrupt:
+            if report and (folder.path / "ensembles").exists():
+                write_report(folder, monotonic() + REPORT_SECONDS)
+            raise
+    if report:
+        # The contract allows a second over, which the report may use but training may not.
+        write_report(folder, request.deadline + 2 * REPORT_SECONDS)
+    result = Run(folder.path, request.cpus, trust=bool(own.estimators or own.features or own.metric))
     if not result.record.models:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in result.record.failures.items())
         raise MedalistError(
@@ -84,15 +92,3 @@ def parse_duration(time: str | float) -> float:
     if not 0 < seconds < math.inf:
         raise InputError(f"--time: {time!r} is not a length of time. Write it as 45s, 10m or 2h.")
     return seconds
-
-
-def _default_folder(home: Path | None, fingerprint: str) -> Path:
-    """The unfinished folder of the same run under `runs/`, or a new one. From inside the download, beside it."""
-    runs = home.parent / "runs" if home and Path("runs").resolve().is_relative_to(home) else Path("runs")
-    for path in sorted(runs.glob("*/run.json"), reverse=True):
-        with contextlib.suppress(InputError):
-            record = RunFolder(path.parent).load_record()
-            if record.fingerprint == fingerprint and not record.finished:
-                return path.parent
-    stem = f"{home.name.split('.')[0] if home else 'frames'}-{datetime.now():%Y%m%d-%H%M%S}"
-    return next(path for number in count(1) if not (path := runs / (stem + f"-{number}" * (number > 1))).exists())

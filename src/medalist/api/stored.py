@@ -1,26 +1,32 @@
 """A run folder, opened."""
 
+import html
+import io
+import math
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from medalist import storage
 from medalist.api.inspection import PathLike, describe
 from medalist.competition.submission import submission_bytes
+from medalist.engine.exchange import export_tables
 from medalist.engine.predictor import Predictor
-from medalist.engine.record import RunRecord
+from medalist.engine.record import IMPORTED, RunRecord
 from medalist.engine.store import RunFolder
 from medalist.errors import InputError
+from medalist.report.page import write_report
 
 
 class Run:
     """The result of `run` or `load`."""
 
-    def __init__(self, path: Path, cpus: int) -> None:
-        self.path, self._cpus = path, cpus
+    def __init__(self, path: Path, cpus: int, trust: bool) -> None:
+        self.path, self._cpus, self._trust = path, cpus, trust
         self._folder = RunFolder(path.absolute())
         self.record: RunRecord = self._folder.load_record()
         """What `run.json` holds."""
@@ -45,6 +51,37 @@ class Run:
             write_output(Path(out), submission_bytes(self._predictor.reading.layout, frame))
         return frame
 
+    def write_report(self) -> Path:
+        """Write `report.html` again, with no deadline."""
+        return write_report(self._folder)
+
+    def export(self, out: PathLike) -> list[Path]:
+        """Write the folds, the out-of-fold and test predictions, and the feature table as Parquet files in `out`."""
+        tables = {Path(out) / f"{name}.parquet": table for name, table in export_tables(self._folder).items()}
+        if taken := [path for path in tables if path.exists()]:
+            raise InputError(f"--out: {taken[0]} already exists. Name another folder.")
+        for path, table in tables.items():
+            table.write_parquet(content := io.BytesIO())
+            write_output(path, content.getvalue())
+        return list(tables)
+
+    def record_leaderboard(self, score: float) -> None:
+        """Note what the leaderboard gave this submission, for `runs` to compare with `cv`."""
+        if not math.isfinite(score):
+            raise InputError(f"--leaderboard: {score} is not a score. Give the number that the leaderboard shows.")
+        with self._folder.claimed(self.record.fingerprint):
+            self.record = structs.replace(self._folder.load_record(), leaderboard=score)
+            self._folder.save_record(self.record)
+
+    def _repr_html_(self) -> str:
+        page = self.path / "report.html"
+        frame = (
+            f'<iframe sandbox style="width:100%;height:720px;border:0" srcdoc="{html.escape(page.read_text("utf-8"))}"></iframe>'
+            if page.exists()
+            else ""
+        )
+        return f"<pre>{html.escape(str(self))}</pre>{frame}"
+
     def __str__(self) -> str:
         record = self.record
         lines = [describe(decision) for decision in record.decisions]
@@ -63,6 +100,8 @@ class Run:
         if record.stopped_early:
             lines.append("stopped early: more models no longer improved the blend")
         lines.append(f"submission: {self.submission or 'none, as there are no test rows; use `medalist predict`'}")
+        if (self.path / "report.html").exists():
+            lines.append(f"report: {self.path / 'report.html'}")
         lines.append(f"run folder: {self.path}")
         return "\n".join(lines)
 
@@ -70,12 +109,14 @@ class Run:
     def _predictor(self) -> Predictor:
         if not self.record.models:
             raise InputError(f"{self.path} has no trained model. Repeat its `run` command to finish it.")
-        return Predictor(self._folder, self._cpus)
+        if self.record.models[0].family == IMPORTED:
+            raise InputError(f"{self.path} is a blend of predictions and holds no model. Predict with one of its runs.")
+        return Predictor(self._folder, self._cpus, self._trust)
 
 
-def load(run: PathLike, *, cpus: int | None = None) -> Run:
-    """Open a run folder. Nothing in it is executed."""
-    return Run(Path(run), usable_cpus(cpus))
+def load(run: PathLike, *, cpus: int | None = None, trust: bool = False) -> Run:
+    """Open a run folder. Nothing in it is executed, unless it holds its maker's own code and you `trust` that."""
+    return Run(Path(run), usable_cpus(cpus), trust)
 
 
 def usable_cpus(wanted: int | None) -> int:

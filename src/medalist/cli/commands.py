@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import medalist
-from medalist.cli import flags
+from medalist.cli import flags, loop
 
 app = typer.Typer(
     help="A competition download in, a valid and strong submission out.",
@@ -25,7 +25,7 @@ def run(
     download: flags.Download,
     time: Annotated[str, Option(help="The deadline for the whole process: 45s, 10m, 2h.")] = "10m",
     metric: flags.Metric = None,
-    out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
+    out: flags.Out = None,
     models: Annotated[str | None, Option(metavar="A,B", help="Use only these; see `medalist models`.")] = None,
     seed: flags.Seed = None,
     cpus: flags.Cpus = None,
@@ -92,9 +92,10 @@ def predict(
     rows: Annotated[Path, Argument(metavar="FOLDER_OR_FILE", help="New test rows.", show_default=False)],
     out: Annotated[Path, Option(help="The submission file to write.", show_default=False)],
     cpus: flags.Cpus = None,
+    trust: flags.Trust = False,
 ) -> None:
     """Predict new test rows, in the run's submission layout."""
-    frame = medalist.load(run, cpus=cpus).predict(rows, out)
+    frame = medalist.load(run, cpus=cpus, trust=trust).predict(rows, out)
     print(f"{len(frame):,} rows written to {out}")
 
 
@@ -117,6 +118,10 @@ def check(
     print(f"{submission} is valid")
 
 
+for command in (loop.report, loop.runs, loop.blend, loop.export, loop.replay):
+    app.command()(command)
+
+
 @app.command()
 def models() -> None:
     """List the models, what each reads, and whether it is installed."""
@@ -124,15 +129,13 @@ def models() -> None:
 
     rows = [("name", "reads", "installed", "")]
     rows += [(each.name, ", ".join(each.views), "yes" if each.installed else "no", each.about) for each in FAMILIES]
-    widths = [max(len(row[at]) for row in rows) for at in range(4)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    loop.print_table(rows)
 
 
 @app.command()
 def demo(
     time: Annotated[str, Option(help="The deadline.")] = "20s",
-    out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
+    out: flags.Out = None,
 ) -> None:
     """Do the whole job on the breast cancer data that ships with scikit-learn."""
     from medalist.api.demo import grade_demo, write_demo

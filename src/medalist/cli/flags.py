@@ -9,6 +9,8 @@ from medalist.errors import InputError
 
 Download = Annotated[Path, Argument(help="The competition's folder or zip, or one labelled file.", show_default=False)]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder.", show_default=False)]
+Out = Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")]
+Trust = Annotated[bool, Option("--trust", help="Run the estimators and functions stored in the run.")]
 Config = Annotated[Path | None, Option(help="A medalist.toml; by default the download's own.")]
 Metric = Annotated[str | None, Option(help="The leaderboard's metric, such as auc, rmsle or map@3. Guessed if absent.")]
 Target = Annotated[list[str] | None, Option(help="The column to predict; repeat for several.")]

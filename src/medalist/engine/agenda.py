@@ -7,6 +7,7 @@ from msgspec import structs
 
 from medalist.engine.entry import Done, Entry
 from medalist.engine.orders import BuildView, Order, Prepare, Train
+from medalist.engine.own_code import OWN
 from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import REFIT, Member, Problem
 from medalist.engine.store import RunFolder
@@ -28,7 +29,8 @@ class Agenda:
         for recipe in plan:
             inputs = tuple(renamed[name] for name in recipe.inputs)
             renamed[recipe.name] = self.add(structs.replace(recipe, inputs=inputs)).recipe.name
-        families = {recipe.family for recipe in plan}
+        # A stored estimator is code, which only its owner's passing it again may run.
+        families = {recipe.family for recipe in plan} - {OWN}
         for name, recipe in self._stored.items():
             if name not in self.entries and recipe.family in families:
                 self.add(recipe).dropped = True
@@ -155,7 +157,7 @@ class Agenda:
         return True
 
     def _is_ready(self, entry: Entry, fold: int) -> bool:
-        sources = [self.entries[name] for name in (*entry.recipe.inputs, entry.recipe.teacher) if name]
+        sources = [self.entries[name] for name in entry.recipe.sources]
         return entry.can_start(fold) and all(fold in source.done for source in sources)
 
     def _has_view(self, view: str) -> bool:

@@ -12,8 +12,9 @@ from medalist.engine.record import Problem
 MOST_HASHED_BYTES = 256_000_000
 
 
-def fingerprint(competition: Competition, problem: Problem) -> str:
-    digest = hashlib.sha256()
+def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
+    """`own` stands for the user's features and metric."""
+    digest = hashlib.sha256(own)
     columns = [(column.name, column.kind) for column in competition.schema.columns]
     links = [(link.table, link.columns, link.to_table) for link in competition.schema.links]
     digest.update(msgspec.json.encode([columns, links, problem], enc_hook=_array_digest, order="sorted"))

@@ -1,17 +1,18 @@
 """From the finished models to a blend, its honest score and its predictions for the test rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from medalist.engine.record import Contribution, Ensemble, Member, ModelRecord, Problem
 from medalist.engine.store import RunFolder
 from medalist.ensemble.blend import Blend, Judged, fit_blend, nested_answers, own_exponent
 from medalist.ensemble.calibration import sharpen
-from medalist.ensemble.evidence import Evidence
+from medalist.ensemble.evidence import Evidence, OwnMetric
 from medalist.ensemble.rules import answer, fit_rules
-from medalist.metrics.registry import score
 from medalist.metrics.task import Answers, total_width
 
 MOST_BLENDED_CELLS = 40_000_000
@@ -31,7 +32,6 @@ class Verdict(NamedTuple):
     estimate: Estimate
     loss: float
     models: list[ModelRecord]
-    test: np.ndarray
 
 
 class _Assessed(NamedTuple):
@@ -57,17 +57,15 @@ def predict_ensemble(
 
 
 class Judge:
-    def __init__(self, folder: RunFolder, problem: Problem, plain: np.ndarray, shift_weight: np.ndarray) -> None:
-        self._folder, self._problem = folder, problem
-        count = len(problem.targets)
+    def __init__(
+        self, folder: RunFolder, problem: Problem, plain: np.ndarray, shift: np.ndarray, own_metric: OwnMetric | None
+    ) -> None:
+        """`shift` weighs each training row by its likeness to the test rows."""
+        self._folder, self._problem, self._shift = folder, problem, shift.astype(np.float32)
+        count, weight = len(problem.targets), problem.weight * shift
         self._plain_test, self._width = plain[count:], total_width(problem.task.class_counts)
         self._all = Evidence(
-            problem.task,
-            problem.space,
-            problem.targets,
-            problem.weight * shift_weight,
-            problem.folds.parts,
-            plain[:count],
+            problem.task, problem.space, problem.targets, weight, problem.folds.parts, plain[:count], own_metric
         )
         self._assessed: dict[tuple[object, ...], _Assessed] = {}
 
@@ -83,7 +81,9 @@ class Judge:
             members, rows, estimate, loss = [], rows[:10_000], Estimate(), np.inf
             nested = np.tile(prior, (len(rows), 1))
             blend = Blend([], 1, None, fit_rules(nested, self._all.take(rows)))
-        ensemble = Ensemble(members, [assessed[member.name].exponent for member in members], blend, prior, rows, nested)
+        ensemble = Ensemble(
+            members, [assessed[member.name].exponent for member in members], blend, prior, rows, nested, self._shift
+        )
         weights = {member.name: weight for member, weight in zip(members, blend.weights, strict=True)}
         models = [
             ModelRecord(
@@ -98,18 +98,18 @@ class Judge:
             for member, facts in zip(roster, assessed.values(), strict=True)
         ]
         test = predict_ensemble(ensemble, self._test_predictions, self._plain_test, self._problem.task.class_counts)
-        return Verdict(roster, ensemble, estimate, loss, models, test)
+        return Verdict(roster, structs.replace(ensemble, test=test), estimate, loss, models)
 
     def fold_score(self, recipe: str, fold: int) -> float | None:
         """A quick figure for the progress display."""
         evidence = self._all.take(np.flatnonzero(self._problem.folds.fold == fold))
         predictions = self._folder.load_result(recipe, fold).valid
         answers = answer(predictions, evidence.task, evidence.space, fit_rules(predictions, evidence))
-        return _finite(score(evidence.task, evidence.targets, answers, evidence.weight))
+        return _finite(evidence.score(answers))
 
     def _usable(self, roster: list[Member]) -> np.ndarray:
         usable = self._all.weight > 0
-        for view in {recipe.view for member in roster for recipe in member.recipes}:
+        for view in {recipe.view for member in roster for recipe in member.recipes if recipe.view}:
             if (broken := self._folder.load_notes(view).broken) is not None:
                 usable[broken[broken < len(usable)]] = False
         return usable
@@ -137,7 +137,7 @@ class Judge:
             evidence, predictions = self._all.take(rows), self._out_of_fold(member, rows)
             exponent = own_exponent(predictions, evidence)
             predictions = sharpen(predictions, exponent, evidence.task.class_counts)
-            cv = score(evidence.task, evidence.targets, nested_answers(predictions, evidence), evidence.weight)
+            cv = evidence.score(nested_answers(predictions, evidence))
             units = {(part.recipe, part.fold) for part in member.contributions}
             units |= {(recipe.name, fold) for recipe in member.recipes for fold in range(member.folds)}
             results = [self._folder.load_result(*unit) for unit in units]
@@ -174,7 +174,7 @@ class Judge:
                 [sharpen(self._out_of_fold(member, rows), assessed[member.name].exponent, counts) for member in members]
             )
             evidence = self._all.take(rows)
-            judged = fit_blend(predictions, evidence, stack=len(members) > 1)
+            judged = fit_blend(predictions, evidence)
             if best is None or evidence.clearly_better(
                 judged.nested, best[2].nested[np.isin(best[1], rows)], errors=0.5
             ):
@@ -186,9 +186,9 @@ class Judge:
         evidence = self._all.take(rows)
         answers = nested_answers(nested, evidence)
 
-        def scored(some: np.ndarray | slice, weight: np.ndarray) -> float:
+        def scored(some: np.ndarray, weight: np.ndarray) -> float:
             subset = Answers(answers.values[some], answers.choices[some])
-            return score(evidence.task, evidence.targets[some], subset, weight[some])
+            return replace(evidence, weight=weight).take(some).score(subset)
 
         folds = self._problem.folds.fold[rows]
         split = folds if len(np.unique(folds)) > 2 else evidence.parts
@@ -196,8 +196,8 @@ class Judge:
         scores = [value for value in scores if np.isfinite(value)]
         spread = float(np.std(scores, ddof=1)) if len(scores) > 1 else None
         return Estimate(
-            _finite(scored(slice(None), evidence.weight)),
-            _finite(scored(slice(None), self._problem.weight[rows])),
+            _finite(scored(np.arange(len(rows)), evidence.weight)),
+            _finite(scored(np.arange(len(rows)), self._problem.weight[rows])),
             spread,
             None if spread is None else spread / len(scores) ** 0.5,
             len(rows),

@@ -10,22 +10,27 @@ import polars as pl
 
 from medalist import storage
 from medalist.competition.reading import read_new_rows
+from medalist.competition.submission import Sheet, submission_frame
 from medalist.engine.judge import predict_ensemble
 from medalist.engine.orders import Predict
-from medalist.engine.plans.recipe import Recipe
-from medalist.engine.publisher import answer_sheet
+from medalist.engine.own_code import load_own_code
+from medalist.engine.publisher import sheet_answers
+from medalist.engine.session import stacker_features
 from medalist.engine.store import RunFolder
-from medalist.engine.training import Reading, stacker_features
 from medalist.engine.units import prediction_file
 from medalist.engine.workers import LocalWorkers
-from medalist.errors import MedalistError
 from medalist.features.catalogue import load_view_module
+from medalist.metrics.task import Answers
+
+FEWEST_SHARED_ROWS = 2000
+"""On fewer rows, starting another process costs more than it saves."""
 
 
 class Predictor:
-    def __init__(self, folder: RunFolder, cpus: int) -> None:
+    def __init__(self, folder: RunFolder, cpus: int, trust: bool) -> None:
         self._folder, self._problem, self._ensemble = folder, folder.load_problem(), folder.load_ensemble()
-        self.reading = storage.load(folder.path / "reading", Reading)
+        self.reading = folder.load_reading()
+        self._own = load_own_code(folder, trust)
         recipes = {recipe.name: recipe for recipe in folder.load_recipes()}
         members = [member for at, member in enumerate(self._ensemble.members) if self._ensemble.blend.reads(at)]
         units = {(part.recipe, part.fold) for member in members for part in member.contributions}
@@ -37,32 +42,25 @@ class Predictor:
         weakref.finalize(self, self._workers.close)
 
     def predict(self, source: Any) -> pl.DataFrame:
+        answers, sheet = self.answers(source)
+        return submission_frame(self.reading.layout, sheet, self._problem.task, answers)
+
+    def answers(self, source: Any) -> tuple[Answers, Sheet]:
         reading, problem = self.reading, self._problem
         with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as temporary:
             scratch = Path(temporary)
             rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
+            rows = self._own.with_features(rows)
             for view, state in self._states.items():
                 storage.save(scratch / "views" / view, load_view_module(view).transform(state, rows))
             for stage in self._stages:
-                self._run(stage, scratch / "views", len(rows.main))
+                folder, views, count = str(self._folder.path), str(scratch / "views"), len(rows.main)
+                orders = [Predict(recipe, folder, fold, views, count) for recipe, fold in stage]
+                self._workers.run_all(orders, side_by_side=count > FEWEST_SHARED_ROWS)
             predictions = predict_ensemble(
                 self._ensemble,
                 lambda unit: np.load(prediction_file(scratch / "views", unit.recipe, unit.fold)),
                 stacker_features(reading.schema, rows),
                 problem.task.class_counts,
             )
-        return answer_sheet(predictions, self._ensemble, problem.task, problem.space, reading.layout, sheet)
-
-    def _run(self, units: list[tuple[Recipe, int]], scratch: Path, rows: int) -> None:
-        workers = self._workers
-        waiting = [Predict(recipe, str(self._folder.path), fold, str(scratch), rows) for recipe, fold in units]
-        try:
-            while waiting or workers.running:
-                # Starting another process costs more than it saves on a few rows.
-                if waiting and (not workers.running or (workers.free_cores and rows > 2000)):
-                    workers.submit(waiting.pop())
-                elif (outcome := workers.wait(1)) and outcome.reply.error:
-                    raise MedalistError(f"{outcome.order.recipe.name} could not predict: {outcome.reply.error}")
-        except BaseException:
-            workers.close()
-            raise
+        return sheet_answers(predictions, self._ensemble, problem, sheet), sheet

@@ -5,24 +5,21 @@ import time
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from msgspec import structs
 
 from medalist import storage
-from medalist.competition.submission import Layout, Sheet, submission_bytes, submission_frame
+from medalist.competition.layout import Layout
+from medalist.competition.submission import Sheet, submission_bytes, submission_frame
 from medalist.engine.judge import Verdict
 from medalist.engine.record import Ensemble, Moment, Problem, RunRecord
 from medalist.engine.store import RunFolder, replace_value
 from medalist.ensemble.rules import answer
-from medalist.metrics.space import Space
-from medalist.metrics.task import Task
+from medalist.metrics.task import Answers
 
 
-def answer_sheet(
-    predictions: np.ndarray, ensemble: Ensemble, task: Task, space: Space, layout: Layout, sheet: Sheet
-) -> pl.DataFrame:
-    """The submission's rows for blended predictions."""
-    return submission_frame(layout, sheet, task, answer(sheet.pool(predictions), task, space, ensemble.blend.rules))
+def sheet_answers(predictions: np.ndarray, ensemble: Ensemble, problem: Problem, sheet: Sheet) -> Answers:
+    """From blended predictions of test rows to an answer for each row of the submission."""
+    return answer(sheet.pool(predictions), problem.task, problem.space, ensemble.blend.rules)
 
 
 class Edition(NamedTuple):
@@ -42,8 +39,8 @@ class Publisher:
         """The slow half of publishing, which touches no file."""
         if not self._problem.test_count:
             return Edition(verdict, None)
-        task, space = self._problem.task, self._problem.space
-        frame = answer_sheet(verdict.test, verdict.ensemble, task, space, self._layout, self._sheet)
+        answers = sheet_answers(np.asarray(verdict.ensemble.test), verdict.ensemble, self._problem, self._sheet)
+        frame = submission_frame(self._layout, self._sheet, self._problem.task, answers)
         return Edition(verdict, submission_bytes(self._layout, frame))
 
     def publish(self, edition: Edition) -> None:
@@ -61,6 +58,7 @@ class Publisher:
             timeline=self.record.timeline + moments,
             submission=submission,
             ensemble=name,
+            leaderboard=None,
         )
         for older in self._folder.ensemble(name).parent.iterdir():
             if older.name != name:

@@ -15,6 +15,8 @@ from medalist.models.job import CurvePoint
 from medalist.validation.folds import Folds
 
 FORMAT = 1
+IMPORTED = "imported"
+"""The family of a model that is only predictions: another run's, or a teammate's."""
 REFIT = -1
 """The fold number of a model trained on all rows."""
 
@@ -88,6 +90,10 @@ class Ensemble(Struct, frozen=True):
     rows: np.ndarray
     nested: np.ndarray
     """The validated training rows, and the blend's honest predictions for them."""
+    shift: np.ndarray
+    """The weight of each training row for its likeness to the test rows."""
+    test: np.ndarray | None = None
+    """Its predictions for the test rows."""
 
 
 class ModelRecord(Struct, frozen=True):
@@ -103,6 +109,15 @@ class ModelRecord(Struct, frozen=True):
 class Moment(Struct, frozen=True):
     seconds: float
     cv: float | None
+
+
+class Origin(Struct, frozen=True):
+    """What the run was made from, so that it can be replayed."""
+
+    download: str | None = None
+    """Relative to the run folder. None for frames, and for a blend of runs."""
+    options: dict[str, Any] = {}
+    cpus: int = 1
 
 
 class RunRecord(Struct, frozen=True, kw_only=True):
@@ -133,4 +148,7 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     """The current folder under `ensembles/`."""
     roster: list[Member] = []
     """Every model that was offered to the blend."""
+    leaderboard: float | None = None
+    """The score that the user recorded for the current submission."""
+    origin: Origin = Origin()
     fingerprint: str

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -12,6 +13,9 @@ from medalist import storage
 from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import FORMAT, REFIT, Ensemble, Problem, RunRecord, UnitResult, ViewNotes
 from medalist.errors import InputError
+
+if TYPE_CHECKING:
+    from medalist.engine.reading import Reading
 
 LOCK = ".lock"
 
@@ -47,6 +51,11 @@ class RunFolder:
 
     def load_problem(self) -> Problem:
         return storage.load(self.path / "problem", Problem)
+
+    def load_reading(self) -> "Reading":
+        from medalist.engine.reading import Reading  # Workers never need the readers behind it.
+
+        return storage.load(self.path / "reading", Reading)
 
     def load_notes(self, view: str) -> ViewNotes:
         return storage.load(self.view_notes(view), ViewNotes)

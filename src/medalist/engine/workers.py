@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import msgspec
 
 from medalist.engine.orders import Order, Reply
+from medalist.errors import InputError, MedalistError
 from medalist.models.family import Runtime
 
 ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -83,6 +85,21 @@ class LocalWorkers:
             self._stop(worker)
         return Outcome(order, reply) if order else None
 
+    def run_all(self, orders: Iterable[Order], side_by_side: bool = True) -> None:
+        """Carry out orders that have no deadline, and raise at the first failure."""
+        waiting = list(orders)
+        try:
+            while waiting or self.running:
+                if waiting and (not self.running or (side_by_side and waiting[0].cores <= self.free_cores)):
+                    self.submit(waiting.pop(0))
+                elif (outcome := self.wait(1)) and (reply := outcome.reply).error:
+                    if reply.bad_input:
+                        raise InputError(reply.error)
+                    raise MedalistError(f"{outcome.order.recipe.name} failed: {reply.error}")
+        except BaseException:
+            self.close()
+            raise
+
     def wake(self) -> None:
         """Safe from any thread."""
         self._events.put(None)
@@ -95,8 +112,10 @@ class LocalWorkers:
 
     def _spawn(self, runtime: Runtime) -> _Worker:
         environment = os.environ | dict.fromkeys(ONE_THREAD, "1") | {"POLARS_MAX_THREADS": str(self.cpus)}
+        # Workers import what this process can, the user's own estimators included.
+        environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
         with (self.log or Path(os.devnull)).open("ab") as log:
-            # -P keeps the user's folder off the import path. A session of its own keeps Ctrl-C for the scheduler.
+            # A session of its own keeps Ctrl-C for the scheduler.
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "medalist.engine.worker"],
                 stdin=subprocess.PIPE,

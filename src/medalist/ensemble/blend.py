@@ -52,19 +52,21 @@ def own_exponent(predictions: np.ndarray, evidence: Evidence) -> float:
     return exponent if evidence.clearly_better(sharpened, prior, errors=3) else 1.0
 
 
-def fit_blend(predictions: np.ndarray, evidence: Evidence, stack: bool) -> Judged:
+def fit_blend(predictions: np.ndarray, evidence: Evidence) -> Judged:
     """`predictions` are (models, rows, total width), out of fold."""
     counts, parts = evidence.task.class_counts, _parts(evidence)
-    selections = greedy_weights(evidence.essentials(predictions), evidence, evidence.weight * _outside(parts))
+    selections = np.array([greedy_weights(predictions, evidence, np.flatnonzero(rows)) for rows in _outside(parts)])
     nested = np.empty_like(predictions[0])
-    for inside, outside, weights in zip(parts, _outside(parts), selections.astype(np.float32), strict=True):
+    for inside, outside, weights in zip(parts, _outside(parts), selections, strict=True):
         mean = np.tensordot(weights, predictions, 1)
         nested[inside] = sharpen(mean[inside], own_exponent(mean[outside], evidence.take(outside)), counts)
     # The mean of the selections is steadier than one more selection on all rows.
     weights = selections.mean(0)
-    mean = np.tensordot(weights.astype(np.float32), predictions, 1)
+    mean = np.tensordot(weights, predictions, 1)
     stacker = None
-    if stack and len(nested) >= FEWEST_STACKED_ROWS and len(parts) > 1 and evidence.metric.loss == "squared":
+    # The stacker fits log loss or squared error, which says too little about other losses.
+    suits_metric = evidence.metric.loss == "squared" and not evidence.own_metric
+    if suits_metric and len(predictions) > 1 and len(nested) >= FEWEST_STACKED_ROWS and len(parts) > 1:
         challenger, stacked = fit_stacker(
             predictions, evidence.plain, evidence.learned, evidence.weight, counts, evidence.parts
         )

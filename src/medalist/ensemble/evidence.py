@@ -1,15 +1,24 @@
 """The validated rows that blends are fitted and judged on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from medalist.metrics.registry import Metric, find_metric
+from medalist.metrics.registry import Metric, find_metric, score
 from medalist.metrics.space import Space
-from medalist.metrics.task import Task, head_slices
+from medalist.metrics.task import Answers, Task, head_slices
 
 LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class OwnMetric:
+    """The user's function of the true values and the answers, as a scikit-learn metric takes them."""
+
+    function: Callable[[np.ndarray, np.ndarray], float]
+    higher_is_better: bool
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Evidence:
     parts: np.ndarray
     plain: np.ndarray
     """A few features of each row, for the stacker."""
+    own_metric: OwnMetric | None = None
 
     @cached_property
     def metric(self) -> Metric:
@@ -35,6 +45,15 @@ class Evidence:
         return replace(
             self, targets=self.targets[rows], weight=self.weight[rows], parts=self.parts[rows], plain=self.plain[rows]
         )
+
+    def score(self, answers: Answers) -> float:
+        if not self.own_metric:
+            return score(self.task, self.targets, answers, self.weight)
+        given = answers.choices if self.metric.wants in {"label", "ordinal"} else answers.values
+        if self.metric.wants == "probability" and set(self.task.class_counts) == {2}:
+            given = given[:, 1::2]
+        truth = self.targets.astype(np.int64) if self.task.heads[0].classes else self.targets
+        return float(self.own_metric.function(*(each[:, 0] if each.shape[1] == 1 else each for each in (truth, given))))
 
     def essentials(self, predictions: np.ndarray) -> np.ndarray:
         """(..., heads, rows): all that the loss needs, the true class's probability or the number.

@@ -1,22 +1,36 @@
 """Greedy blending: add, again and again, the model that most improves the mean so far."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from medalist.ensemble.evidence import Evidence
+from medalist.ensemble.rules import answer, fit_rules
 
 STEPS = 16
-MOST_CELLS = 30_000
+MOST_CELLS = 25_000
 
 
-def greedy_weights(essentials: np.ndarray, evidence: Evidence, row_weights: np.ndarray) -> np.ndarray:
-    """(selections, models): one selection for each row of `row_weights`, which is (selections, rows)."""
-    rows = np.arange(0, essentials.shape[-1], 1 + essentials[0].size // MOST_CELLS)
-    essentials, evidence = essentials.take(rows, -1), evidence.take(rows)
-    picks = np.zeros((len(row_weights), len(essentials)))
-    for counts, weight in zip(picks, row_weights[:, rows].astype(np.float32), strict=True):
-        total = np.zeros_like(essentials[0])
-        for step in range(1, (STEPS if len(essentials) > 1 else 1) + 1):
-            best = (evidence.losses((total + essentials) / step) @ weight).argmin()
-            total += essentials[best]
-            counts[best] += 1
-    return picks / picks.sum(1, keepdims=True)
+def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
+    """The weight of each model, chosen on `rows`."""
+    rows = rows[:: 1 + len(rows) * len(evidence.task.heads) // MOST_CELLS]
+    predictions, evidence = predictions[:, rows], evidence.take(rows)
+    if not (own := evidence.own_metric):
+        weight = evidence.weight.astype(np.float32)
+        return _select(evidence.essentials(predictions), lambda means: evidence.losses(means) @ weight)
+    rules, sign = fit_rules(predictions.mean(0), evidence), -1 if own.higher_is_better else 1
+    return _select(
+        predictions,
+        lambda means: (
+            sign * np.array([evidence.score(answer(mean, evidence.task, evidence.space, rules)) for mean in means])
+        ),
+    )
+
+
+def _select(candidates: np.ndarray, costs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    counts, total = np.zeros(len(candidates), np.float32), np.zeros_like(candidates[0])
+    for step in range(1, (STEPS if len(candidates) > 1 else 1) + 1):
+        best = costs((total + candidates) / step).argmin()
+        total += candidates[best]
+        counts[best] += 1
+    return counts / counts.sum()

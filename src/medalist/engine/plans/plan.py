@@ -10,8 +10,8 @@ from medalist.errors import InputError
 from medalist.models.catalogue import FAMILIES, find_family
 
 
-def make_plan(situation: Situation, settings: dict[str, dict[str, Any]]) -> list[Recipe]:
-    """`settings` are the user's, by family."""
+def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: list[Recipe]) -> list[Recipe]:
+    """`settings` are the user's, by family, and `own` the recipes of their estimators."""
     known = sorted({family.name for family in FAMILIES})
     for option, names in (("--models", situation.named), ("settings", settings)):
         if unknown := [name for name in names if name not in known]:
@@ -19,11 +19,14 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]]) -> list
     plan = _combined(situation)
     if situation.named:
         plan = [recipe for recipe in plan if recipe.family in situation.named]
+    if taken := {recipe.name for recipe in own} & {recipe.name for recipe in plan}:
+        raise InputError(f"estimators: {min(taken)!r} is the name of a built-in model. Choose another.")
+    plan = plan[:1] + own + plan[1:]
     for name in situation.named:
-        if not (own := [recipe for recipe in plan if recipe.family == name]):
+        if not (kin := [recipe for recipe in plan if recipe.family == name]):
             raise InputError(f"--models: {name} reads nothing in this data. See `medalist models` for what each reads.")
-        if all(recipe.spare for recipe in own):
-            plan[plan.index(own[0])] = structs.replace(own[0], spare=False)
+        if all(recipe.spare for recipe in kin):
+            plan[plan.index(kin[0])] = structs.replace(kin[0], spare=False)
     if not plan:
         raise InputError("No column that train and test share can be learned from. See `medalist inspect` for why.")
     for recipe in plan:

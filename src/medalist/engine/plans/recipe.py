@@ -47,3 +47,8 @@ class Recipe(Struct, frozen=True):
     """The recipe whose model of the same fold labels the test rows, which it then trains on too."""
     twin_of: str | None = None
     """The recipe that it repeats with another seed. The two are averaged as one model."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The recipes whose unit of the same fold must be done first."""
+        return (*self.inputs, self.teacher) if self.teacher else self.inputs

@@ -28,17 +28,17 @@ def target_signals(targets: np.ndarray, class_counts: tuple[int, ...]) -> np.nda
 
 
 def learn_target_means(
-    codes: np.ndarray, levels: list[int], signals: np.ndarray, parts: np.ndarray, smoothing: float
+    codes: np.ndarray, levels: list[int], signals: np.ndarray, weight: np.ndarray, parts: np.ndarray, smoothing: float
 ) -> tuple[TargetMeans, np.ndarray]:
     """The means of all rows, for new rows; and the rows' own encodings, each made without its part of the rows."""
-    centred, part_count = signals - signals.mean(0), parts.max() + 1
+    centred, part_count = weight[:, None] * (signals - np.average(signals, 0, weight)), parts.max() + 1
     starts = np.cumsum([0, *levels])
     means = np.empty((starts[-1], signals.shape[1]), np.float32)
     encoded = np.empty((len(levels), signals.shape[1], len(codes)), np.float32)
     for key, count in enumerate(levels):
         level = np.ascontiguousarray(codes[:, key])
         cells = parts * count + level
-        rows = np.bincount(cells, minlength=part_count * count).reshape(part_count, count)
+        rows = np.bincount(cells, weight, part_count * count).reshape(part_count, count)
         for at, signal in enumerate(centred.T):
             sums = np.bincount(cells, signal, part_count * count).reshape(part_count, count)
             sums[:, UNSEEN] = 0

@@ -10,5 +10,6 @@ FAMILIES = (
     Family(
         "forest", ("table", "images", "strokes"), f"{__name__}.forest", "trees", False, ("sklearn",), "a random forest"
     ),
+    Family("own", ("table",), f"{__name__}.own", "trees", False, ("sklearn",), "your own scikit-learn estimators"),
     Family("network", ("table",), f"{__name__}.network", "torch", True, ("torch",), "a tabular neural network"),
 )

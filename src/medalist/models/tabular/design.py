@@ -83,7 +83,7 @@ def learn_design(
     # Two or three levels are told apart as well without the target.
     keys = np.setdiff1d(keys[levels[keys] > (5 if reader == "trees" else 8)], unencoded)
     means, encoded = learn_target_means(
-        codes[:, keys], levels[keys].tolist(), signals, job.parts[rows], choice.smoothing
+        codes[:, keys], levels[keys].tolist(), signals, job.weight[rows], job.parts[rows], choice.smoothing
     )
     coded = few if reader == "trees" else few[:0]
     design = Design(numbers, keys, means, coded, np.array(one_hot, np.int64).reshape(-1, 2))

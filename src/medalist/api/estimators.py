@@ -1,0 +1,137 @@
+"""medalist as scikit-learn estimators."""
+
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from medalist.api.running import run
+from medalist.competition.tables import from_frame
+from medalist.engine.predictor import Predictor
+from medalist.engine.store import RunFolder
+from medalist.metrics.task import Answers
+
+
+class _Fitted:
+    """A run in a temporary folder, which pickles with all its files."""
+
+    def __init__(self, files: dict[str, bytes] | None = None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="medalist-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self._predictor: Predictor | None = None
+        for name, content in (files or {}).items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_bytes(content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        paths = [path for path in sorted(self.path.rglob("*")) if path.is_file()]
+        return _Fitted, ({path.relative_to(self.path).as_posix(): path.read_bytes() for path in paths},)
+
+    def answers(self, frame: pl.DataFrame) -> Answers:
+        self._predictor = self._predictor or Predictor(RunFolder(self.path), cpus=1, trust=False)
+        return self._predictor.answers(frame)[0]
+
+
+class _Medalist(BaseEstimator):  # type: ignore[misc]
+    _default_metric: str
+
+    def __init__(
+        self,
+        time: str | float = "1m",
+        metric: str | None = None,
+        models: str | tuple[str, ...] = (),
+        folds: int | None = None,
+        cpus: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.time, self.metric, self.models = time, metric, models
+        self.folds, self.cpus, self.random_state = folds, cpus, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _train(self, frame: pl.DataFrame, target: np.ndarray) -> Self:
+        check_consistent_length(frame, target)
+        if len(target) < 2:
+            raise ValueError("Cannot validate a model on 1 sample.")
+        fitted = _Fitted()
+        self.cv_ = run(
+            {"train": frame.with_columns(y=target)},
+            target="y",
+            id="id",
+            time=self.time,
+            metric=self.metric or self._default_metric,
+            models=self.models,
+            folds=self.folds,
+            cpus=self.cpus,
+            seed=self.random_state,
+            out=fitted.path,
+            quiet=True,
+            report=False,
+        ).cv
+        shutil.rmtree(fitted.path / "cache")
+        self.run_ = fitted
+        return self
+
+    def _frame(self, X: Any, reset: bool) -> pl.DataFrame:
+        """Frames keep their columns of text and dates; anything else must be numbers."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            frame = from_frame(X, "X", "X").frame
+        else:
+            numbers = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+            frame = pl.DataFrame(numbers, orient="row")
+        # An id keeps a row whose cells are all missing from counting as an empty line.
+        return frame.rename({name: f"x{at}" for at, name in enumerate(frame.columns)}).with_row_index("id")
+
+    def _answers(self, X: Any) -> Answers:
+        check_is_fitted(self)
+        return self.run_.answers(self._frame(X, reset=False))
+
+
+class MedalistClassifier(ClassifierMixin, _Medalist):  # type: ignore[misc]
+    """`cv_` is the validation score, by default log loss."""
+
+    _default_metric = "logloss"
+
+    def fit(self, X: Any, y: Any) -> Self:
+        frame, y = self._frame(X, reset=True), _target(y, None)
+        check_classification_targets(y)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        return self._train(frame, indices)
+
+    def predict(self, X: Any) -> np.ndarray:
+        choices = self._answers(X).choices[:, 0]
+        return self.classes_[choices]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        answers = self._answers(X)
+        # An ordinal metric learns a number, which makes one class certain.
+        return answers.values if answers.values.shape[1] > 1 else np.eye(len(self.classes_))[answers.choices[:, 0]]
+
+
+class MedalistRegressor(RegressorMixin, _Medalist):  # type: ignore[misc]
+    """`cv_` is the validation score, by default RMSE."""
+
+    _default_metric = "rmse"
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self._train(self._frame(X, reset=True), _target(y, np.float64))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._answers(X).values[:, 0]
+
+
+def _target(y: Any, dtype: Any) -> np.ndarray:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)

@@ -1,0 +1,47 @@
+"""Repeats a run's recorded units with no deadline. Each unit reads its recorded clock, so it decides as it did."""
+
+import contextlib
+import time
+
+from msgspec import structs
+
+from medalist.engine.orders import BuildView, Train
+from medalist.engine.record import REFIT
+from medalist.engine.session import Session
+from medalist.engine.store import RunFolder
+from medalist.engine.workers import LocalWorkers
+from medalist.errors import InputError
+
+
+def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
+    record = original.load_record()
+    if session.fingerprint != record.fingerprint:
+        raise InputError(f"The download is not the one that {original.path} was trained on. Give that one.")
+    recipes = {recipe.name: recipe for recipe in original.load_recipes()}
+    stage = {
+        (recipe.name, fold)
+        for member in record.roster
+        for recipe in member.recipes
+        for fold in (REFIT, *range(member.folds))
+        if fold != REFIT or any((part.recipe, part.fold) == (recipe.name, fold) for part in member.contributions)
+    }
+    stages = []
+    while stage:
+        stages.append(stage)
+        stage = {(source, fold) for name, fold in stage for source in recipes[name].sources}
+
+    def order(name: str, fold: int) -> Train:
+        result = original.load_result(name, fold)
+        recipe = structs.replace(recipes[name], threads=result.threads)
+        folder.save_recipe(recipe)
+        return Train(recipe, str(folder.path), fold, 0, 0, result.test is not None, result.given, str(original.path))
+
+    cpus = record.origin.cpus
+    with session.opened(folder, time.monotonic(), cpus) as publisher, contextlib.closing(LocalWorkers(cpus)) as workers:
+        workers.log = folder.path / "workers.log"
+        readers = {recipes[name].view: recipes[name] for stage in stages for name, _ in stage}
+        workers.run_all(BuildView(recipe, str(folder.path), cpus) for recipe in readers.values())
+        for stage in reversed(stages):
+            workers.run_all(order(*unit) for unit in sorted(stage) if not folder.result(*unit).exists())
+        publisher.publish(publisher.prepare(session.judge(folder).verdict(record.roster)))
+        publisher.note(finished=True)

@@ -1,0 +1,131 @@
+"""What training and replaying share: the run's identity, and its folder made ready for units and verdicts."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import structs
+
+from medalist import storage
+from medalist.competition.options import Options
+from medalist.competition.reading import Competition
+from medalist.competition.schema import Decision, Rows, Schema
+from medalist.diagnostics.finding import Finding
+from medalist.diagnostics.shift import Shift, find_shift
+from medalist.engine.fingerprint import fingerprint
+from medalist.engine.judge import Judge
+from medalist.engine.own_code import OwnCode, with_new_columns
+from medalist.engine.publisher import Publisher
+from medalist.engine.reading import Reading
+from medalist.engine.record import FORMAT, Origin, Problem, RunRecord
+from medalist.engine.store import RunFolder, replace_value
+from medalist.errors import InputError
+from medalist.features.catalogue import VIEWS
+from medalist.features.text.style import plain_features
+from medalist.metrics.space import choose_space
+from medalist.validation.folds import Folds
+
+
+def stacker_features(schema: Schema, rows: Rows) -> np.ndarray:
+    return plain_features(rows.main, schema.names("text"))
+
+
+@dataclass(frozen=True)
+class Session:
+    download: Path | None
+    options: Options
+    competition: Competition
+    folds: Folds
+    decisions: list[Decision]
+    own: OwnCode
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.own.with_features(self.competition.rows)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return with_new_columns(self.competition.schema, self.rows)
+
+    @cached_property
+    def problem(self) -> Problem:
+        competition, options = self.competition, self.options
+        if unknown := set(options.views) - set(VIEWS):
+            raise InputError(f"views: there is no view {min(unknown)!r}. Choose from {', '.join(VIEWS)}.")
+        return Problem(
+            task=competition.task,
+            space=choose_space(competition.task, competition.targets),
+            folds=self.folds,
+            targets=competition.targets,
+            weight=competition.weight,
+            test_count=competition.test_count,
+            seed=options.seed,
+            train_only=options.train_only,
+            view_settings=options.views,
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.competition, self.problem, self.own.digest(self.schema, self.rows))
+
+    @cached_property
+    def shift(self) -> Shift:
+        # Later rows differ from earlier ones by nature, which time folds already mirror. An own metric takes no weights.
+        if self.options.train_only or self.folds.kind == "time" or self.own.metric:
+            return Shift(np.ones(self.competition.train_count), [])
+        return find_shift(self.schema, self.rows.main, self.competition.train_count)
+
+    @contextmanager
+    def opened(self, folder: RunFolder, began: float, cpus: int) -> Iterator[Publisher]:
+        """Claim the folder, and store what its units and its later readers need."""
+        competition = self.competition
+        reading = Reading(
+            competition.schema, competition.layout, competition.sheet, competition.stored_sides, competition.train_ids
+        )
+        with folder.claimed(self.fingerprint):
+            if not (folder.path / "run.json").exists():
+                metric = self.own.metric_name or competition.task.metric
+                folder.save_record(RunRecord(format=FORMAT, metric=metric, fingerprint=self.fingerprint))
+            for name, value in (("problem", self.problem), ("reading", reading)):
+                if not (folder.path / name).exists():
+                    storage.save(folder.path / name, value)
+            self.own.save(folder)
+            # Written afresh, since the paths of images move with the download.
+            replace_value(folder.cached("rows"), (self.schema, self.rows))
+            options = msgspec.to_builtins(structs.replace(self.options, custom={}))
+            origin = Origin(_relative(self.download, folder.path) if self.download else None, options, cpus)
+            record = structs.replace(folder.load_record(), decisions=self.decisions, finished=False, origin=origin)
+            publisher = Publisher(folder, record, self.problem, reading.layout, reading.sheet, began)
+            try:
+                yield publisher
+            finally:
+                publisher.note(findings=self.shift.findings + _view_findings(folder, competition.train_count))
+
+    def judge(self, folder: RunFolder) -> Judge:
+        plain = stacker_features(self.schema, self.rows)
+        return Judge(folder, self.problem, plain, self.shift.weight, self.own.metric)
+
+
+def _relative(path: Path, start: Path) -> str:
+    """Paths on different Windows drives have no relative form."""
+    start = start.resolve()
+    return Path(os.path.relpath(path, start) if path.anchor == start.anchor else path).as_posix()
+
+
+def _view_findings(folder: RunFolder, train_count: int) -> list[Finding]:
+    findings: dict[str, Finding] = {}
+    for notes in (folder.load_notes(view) for view in VIEWS if folder.view_notes(view).exists()):
+        findings |= {finding.message: finding for finding in notes.findings}
+        if notes.broken is not None and len(notes.broken):
+            in_train = int((notes.broken < train_count).sum())
+            message = (
+                f"Unreadable drawings or images: {in_train} in train, left out, and "
+                f"{len(notes.broken) - in_train} in test, predicted as blank."
+            )
+            findings[message] = Finding("unreadable", message, "Download the files again if there are many.")
+    return list(findings.values())
