@@ -1,0 +1,1 @@
+"""What the report says, as plain values. Nothing here knows HTML or the plotting library."""

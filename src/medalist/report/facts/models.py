@@ -1,0 +1,77 @@
+"""How each model scored, how it learned, and what it leaned on."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from medalist.engine.record import ModelRecord
+from medalist.metrics.registry import find_metric
+from medalist.report.figures import Axis, Bar, Plot, Series
+from medalist.report.stored import NO_MODEL, StoredRun, Unavailable
+from medalist.report.wording import percent
+
+MOST_CURVES = 4
+MOST_CURVE_POINTS = 80
+EXAMINED_MODELS = 12
+MOST_IMPORTANT = 15
+
+
+class Curve(NamedTuple):
+    model: str
+    chose_length: bool
+    plot: Plot
+
+
+def leaderboard(run: StoredRun) -> list[ModelRecord]:
+    """Best first."""
+    if not run.record.models:
+        raise Unavailable(NO_MODEL)
+    metric = find_metric(run.task.metric)
+    return sorted(run.record.models, key=lambda model: np.inf if model.cv is None else metric.error(model.cv))
+
+
+def progress(run: StoredRun) -> Plot | None:
+    moments = [(moment.seconds, moment.cv) for moment in run.record.timeline if moment.cv is not None]
+    if not moments:
+        return None
+    seconds, scores = np.array(moments).T
+    # A submission stands until the next replaces it.
+    steps = np.append(seconds.repeat(2)[1:], max(run.record.seconds, seconds[-1])), scores.repeat(2)
+    series = [Series("", *steps), Series("", seconds, scores, "dots")]
+    return Plot(Axis("seconds since the start"), Axis(run.task.metric), series)
+
+
+def curves(run: StoredRun) -> list[Curve]:
+    """Of the first fold of the heaviest models that have one."""
+    found = []
+    for model in run.blended[:EXAMINED_MODELS]:
+        for result in run.results(model)[:1]:
+            if len(result.curve) > 1:
+                points = np.array([(at.step, at.train_loss, at.valid_loss) for at in result.curve], np.float64)
+                steps, train, valid = points[:: -1 - len(points) // MOST_CURVE_POINTS][::-1].T
+                series = [Series("train", steps, train), Series("validation", steps, valid, colour="c1")]
+                found.append(Curve(model.name, bool(result.chosen), Plot(Axis("step"), Axis(_loss(run)), series)))
+    return found[:MOST_CURVES]
+
+
+def importance_shares(run: StoredRun) -> dict[str, float]:
+    """By the user's column, largest first: the mean over the models that measure it, by their blend weights."""
+    totals: Counter[str] = Counter()
+    for model in run.blended[:EXAMINED_MODELS]:
+        for result in run.results(model):
+            # A model outside the blend counts only where none inside it measures importance.
+            weight = (model.weight + 1e-6) / model.folds
+            totals.update({name: weight * share for name, share in result.importance.items()})
+    total = sum(totals.values())
+    return {name: share / total for name, share in totals.most_common() if share > 0}
+
+
+def importance(run: StoredRun) -> list[Bar]:
+    return [Bar(name, share, percent(share)) for name, share in importance_shares(run).items()][:MOST_IMPORTANT]
+
+
+def _loss(run: StoredRun) -> str:
+    if all(run.task.class_counts):
+        return "log loss"
+    return f"{find_metric(run.task.metric).loss} error of the standardised target"

@@ -1,0 +1,113 @@
+"""A map of some training rows on their first two principal components, coloured by target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from medalist.features.pictures import strokes
+from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y
+from medalist.features.text import tokens
+from medalist.report.facts.targets import is_multi_label
+from medalist.report.figures import Axis, Plot, Series
+from medalist.report.stored import StoredRun, sample
+from medalist.report.wording import cell, number, percent
+
+MAPPED_ROWS = 600
+MOST_FEATURES = 800
+SAMPLED_CHARACTERS = 300
+INK_SIDE = 8
+COLOURS, SHADES = 10, 5
+
+
+class Map(NamedTuple):
+    source: str
+    rows: int
+    target: str
+    plot: Plot
+
+
+def projection(run: StoredRun) -> Map | None:
+    rows = sample(run.train_count, MAPPED_ROWS)
+    source, matrix = _features(run, rows)
+    if min(matrix.shape) < 2 or not np.ptp(matrix, axis=0).any():
+        return None
+    places, explained = principal_components(matrix)
+    head = int(run.problem.targets.sum(0).argmax()) if is_multi_label(run.task) else 0
+    series = [
+        Series(name, places[inside, 0], places[inside, 1], "dots", colour)
+        for name, colour, inside in _groups(run.task.heads[head].classes, run.problem.targets[rows, head])
+        if inside.any()
+    ]
+    x, y = (Axis(f"component {at + 1} ({percent(share)} of variance)") for at, share in enumerate(explained))
+    return Map(source, len(rows), run.task.heads[head].name, Plot(x, y, series))
+
+
+def principal_components(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place on the first two, and their shares of the variance. A full SVD would take ten times as long."""
+    centred = (matrix - matrix.mean(0)).astype(np.float32)
+    basis = np.random.default_rng(0).standard_normal((centred.shape[1], 10), np.float32)
+    for _ in range(6):
+        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+    left, sizes, _ = np.linalg.svd(centred @ basis, full_matrices=False)
+    return left[:, :2] * sizes[:2], sizes[:2] ** 2 / np.square(centred).sum()
+
+
+def _features(run: StoredRun, rows: np.ndarray) -> tuple[str, np.ndarray]:
+    if isinstance(run.pictures, strokes.View):
+        return "ink", _ink(run.pictures.drawings.take(rows))
+    if run.pictures is not None:
+        return "pixels", run.pictures.matrix(rows)
+    texts = [values for column, values in run.columns.items() if column.kind == "text"]
+    if texts and (run.table is None or len(texts) >= len(run.schema.names("number", "category", "datetime"))):
+        cells = [values.gather(rows).fill_null("").str.slice(0, SAMPLED_CHARACTERS).to_list() for values in texts[:3]]
+        return "words and characters", _term_weights([" ".join(row).lower() for row in zip(*cells, strict=True)])
+    if run.table is not None:
+        return "features", _standardised(run.table.numbers[rows][:, run.table.numbers_outside(())[:MOST_FEATURES]])
+    return "", np.empty((0, 0))
+
+
+def _standardised(numbers: np.ndarray) -> np.ndarray:
+    present = np.isfinite(numbers)
+    values = np.where(present, numbers, 0).astype(np.float64)
+    centred = (values - values.sum(0) / present.sum(0).clip(1)) * present
+    # Clipped, so that a few outliers do not take a component for themselves.
+    return (centred / centred.std(0).clip(1e-30)).clip(-3, 3)
+
+
+def _ink(drawings: Drawings) -> np.ndarray:
+    """How much line falls in each square of a coarse grid."""
+    ends = np.flatnonzero(drawings.points[:, STARTS] == 0)
+    places = drawings.points[:, [X, Y]] * INK_SIDE / (CANVAS + 1)
+    moves = places[ends] - places[ends - 1]
+    owners = np.searchsorted(drawings.offsets, ends, "right") - 1
+    ink = np.zeros(len(drawings) * INK_SIDE**2)
+    for along in np.linspace(0.06, 0.94, INK_SIDE):
+        x, y = (places[ends] - along * moves).astype(np.int64).clip(0, INK_SIDE - 1).T
+        ink += np.bincount((owners * INK_SIDE + y) * INK_SIDE + x, np.hypot(*moves.T), len(ink))
+    return np.sqrt(ink).reshape(len(drawings), -1)
+
+
+def _term_weights(texts: list[str]) -> np.ndarray:
+    """TF-IDF of the commonest words and characters."""
+    blocks = []
+    for symbols, starts in (tokens.words(texts), tokens.characters(texts)):
+        _, term, counts = np.unique(symbols, return_inverse=True, return_counts=True)
+        rank = np.argsort(np.argsort(-counts, kind="stable"))[term]
+        common = rank < MOST_FEATURES // 2
+        holds = np.zeros((len(texts), MOST_FEATURES // 2), np.float32)
+        holds[np.repeat(np.arange(len(texts)), np.diff(starts))[common], rank[common]] = 1
+        blocks.append(holds * np.log(len(texts) / holds.sum(0).clip(1)))
+    weights = np.hstack(blocks)
+    return weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-9)
+
+
+def _groups(classes: tuple[str, ...], truth: np.ndarray) -> list[tuple[str, str, np.ndarray]]:
+    """A name, a colour and a mask of rows for each: the commonest classes, or bands of a number."""
+    if classes:
+        counts = np.bincount(truth.astype(np.int64), minlength=len(classes))
+        shown = np.sort(np.argsort(-counts, kind="stable")[:COLOURS])
+        named = [(cell(classes[label], 24), f"c{at}", truth == label) for at, label in enumerate(shown)]
+        return [("other classes", "grey", ~np.isin(truth, shown)), *named]
+    band = np.searchsorted(np.quantile(truth, np.arange(1, SHADES) / SHADES), truth)
+    masks = {at: band == at for at in np.unique(band)}
+    return [(f"up to {number(truth[inside].max(), 3)}", f"q{at}", inside) for at, inside in masks.items()]
