@@ -160,8 +160,14 @@ def _strength(table: str, key: _Key, to_table: str, to_key: _Key, shared: int) -
     if same_name:
         return 1.5 + fit + keyish, f"the same name, and {evidence}"
     # Under different names, small numbers count only if one key refers to the other and they span the same range.
-    refers = keyish and key.unique != to_key.unique and shared >= 20 and min(found, covered) >= 0.8
-    return (1 + fit if refers and max(found, covered) >= 0.98 else 0), f"the same range of ids: {evidence}"
+    unique_end_is_key = sounds_like_key(key.name if key.unique else to_key.name)
+    if key.unique and to_key.unique:
+        refers = keyish and shared >= 20 and fit == 1
+    else:
+        refers = (keyish and shared >= 20 and fit >= 0.9) or (unique_end_is_key and shared >= 50 and fit >= 0.95)
+    return (
+        fit + (not key.unique or not to_key.unique) if refers and max(found, covered) >= 0.98 else 0
+    ), f"the same range of ids: {evidence}"
 
 
 def _names_table(column: str, table: str, key: str) -> bool:
