@@ -13,7 +13,7 @@ from medalist.metrics.task import head_slices
 from medalist.models.text.log_linear import fit_log_linear, softmax
 
 LEAST_PROBABILITY = 1e-7
-CLASS_PENALTY = 10.0
+CLASS_PENALTY = 20.0
 NUMBER_PENALTY = 10.0
 # With more classes, a row is fitted on its likeliest ones and a sample of the rest, and classes get no bias.
 MOST_CLASSES = 24

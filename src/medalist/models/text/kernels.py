@@ -13,6 +13,15 @@ from numba.extending import intrinsic
 
 LANES = 8
 
+_INDICES = types.Array(types.int64, 1, "C", readonly=True)
+_ENTRIES = _INDICES, types.Array(types.int32, 1, "C", readonly=True), _INDICES
+_TABLE = types.float32[:, ::1]
+
+
+def kernel(*arguments: Any) -> Any:
+    """Compile on import, so that the time is not taken from the first model's clock."""
+    return njit(types.void(*arguments), cache=True, error_model="numpy")
+
 
 @intrinsic
 def _multiply_add(_typing: Any, target: Any, t: Any, source: Any, s: Any, factor: Any, f: Any) -> Any:
@@ -43,7 +52,7 @@ def _multiply_add(_typing: Any, target: Any, t: Any, source: Any, s: Any, factor
     return types.void(target, types.int64, source, types.int64, factor_kind, types.int64), generate
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(*_ENTRIES, _TABLE, types.uint8[::1], types.float32[:, :, ::1])
 def gather(
     offsets: np.ndarray,
     ngrams: np.ndarray,
@@ -64,7 +73,7 @@ def gather(
                     _multiply_add(sums, line + lane, table, ngram * width + lane, 1.0, 0)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(*_ENTRIES, _INDICES, _TABLE)
 def count_by_class(
     offsets: np.ndarray, ngrams: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -75,7 +84,7 @@ def count_by_class(
                 counts[labels[at], ngrams[entry]] += 1
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(*_ENTRIES, _INDICES, types.float32[:, :, ::1], _TABLE, _TABLE, types.float32[::1])
 def descend_dual(
     offsets: np.ndarray,
     ngrams: np.ndarray,
@@ -117,7 +126,7 @@ def descend_dual(
                 _multiply_add(table, line, table, line + LANES, scratch, steps)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(*_ENTRIES, types.int64, types.boolean[::1], types.int64[::1], types.int32[::1])
 def thin(
     offsets: np.ndarray,
     ngrams: np.ndarray,
@@ -137,7 +146,7 @@ def thin(
         kept_offsets[at + 1] = count
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(*_ENTRIES[:2], _TABLE, types.float32[::1], _TABLE, _TABLE)
 def adagrad(
     offsets: np.ndarray,
     ngrams: np.ndarray,

@@ -2,14 +2,18 @@
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
+from numba import types
 
 from medalist.features.text.ngrams import Ngrams
 from medalist.models.job import Fit, Job
 from medalist.models.text import tables
+from medalist.models.text.kernels import kernel
 from medalist.models.text.readout import as_classes, choose_sharpness, log_prior, read_out
 
 USUAL_SHARPNESS = 2.0
+UNKNOWN_PROBABILITY = 1e-4
+# The columns of the array in which one class's model is worked out.
+COUNT, SPREAD, FOLLOWED, TOTAL, HANDED_DOWN, PROBABILITY, BACKED_OFF, SHARE = range(8)
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,7 +40,7 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     view = job.view
     rows, labels, bin_means = as_classes(job)
     classes = job.classes or int(labels.max()) + 1
-    kept = np.flatnonzero(view.order <= settings.order)[: tables.table_size(view, classes)]
+    kept = np.flatnonzero(view.order <= settings.order)[: tables.most_lines(classes)]
     lines = _lines(view, kept)
     shorter, context = lines[view.shorter[kept]], lines[view.context[kept]]
     opens = _opens(view, kept, lines, settings.order)
@@ -103,14 +107,16 @@ def _log_likelihoods(
     for the n-gram before and one for this one, so it too can be charged to single n-grams.
     """
     work = np.zeros((len(ended), 8), np.float32)
-    work[:, 0] = work[:, 1] = ended
+    work[:, COUNT] = work[:, SPREAD] = ended
     _smooth(work, shorter, context, opens, discounts, concentration)
-    arrived = work[context, 6]
+    arrived = work[context, BACKED_OFF]
     arrived[0] = 1
-    return np.log(work[:, 5] * work[:, 6] / arrived + 1e-30)
+    return np.log(work[:, PROBABILITY] * work[:, BACKED_OFF] / arrived + 1e-30)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(
+    types.float32[:, ::1], types.int32[::1], types.int32[::1], types.boolean[::1], types.float32[::1], types.float64
+)
 def _smooth(
     work: np.ndarray,
     shorter: np.ndarray,
@@ -119,25 +125,24 @@ def _smooth(
     discounts: np.ndarray,
     concentration: float,
 ) -> None:
-    count, spread, followed, total, handed_down, probability, backed_off, share = 0, 1, 2, 3, 4, 5, 6, 7
     for line in range(len(work) - 1, 0, -1):
-        if work[line, count] > 0:
+        if work[line, COUNT] > 0:
             # Kneser-Ney counts the different symbols that come before an n-gram, not its occurrences.
-            work[shorter[line], count] += work[line, count]
-            work[shorter[line], spread] += 1
-            work[context[line], followed] += work[line, count]
-            work[context[line], total] += work[line, spread]
-            work[context[line], handed_down] += discounts[min(int(work[line, spread]), len(discounts) - 1)]
+            work[shorter[line], COUNT] += work[line, COUNT]
+            work[shorter[line], SPREAD] += 1
+            work[context[line], FOLLOWED] += work[line, COUNT]
+            work[context[line], TOTAL] += work[line, SPREAD]
+            work[context[line], HANDED_DOWN] += discounts[min(int(work[line, SPREAD]), len(discounts) - 1)]
     for line in range(len(work)):
         # Followers too rare to have an id count as seen once each.
-        rare = max(work[line, count] - work[line, followed], 0)
-        work[line, total] += rare + concentration
-        handed = work[line, handed_down] + rare * discounts[1] + concentration
-        work[line, share] = handed / work[line, total] if opens[line] else 1
+        rare = max(work[line, COUNT] - work[line, FOLLOWED], 0)
+        work[line, TOTAL] += rare + concentration
+        handed = work[line, HANDED_DOWN] + rare * discounts[1] + concentration
+        work[line, SHARE] = handed / work[line, TOTAL] if opens[line] else 1
         if line == 0:
-            work[0, probability], work[0, backed_off] = 1e-4, work[0, share]
+            work[0, PROBABILITY], work[0, BACKED_OFF] = UNKNOWN_PROBABILITY, work[0, SHARE]
             continue
-        own = work[line, spread] - discounts[min(int(work[line, spread]), len(discounts) - 1)]
-        inherited = work[context[line], share] * work[shorter[line], probability]
-        work[line, probability] = own / work[context[line], total] + inherited
-        work[line, backed_off] = work[line, share] * work[shorter[line], backed_off]
+        own = work[line, SPREAD] - discounts[min(int(work[line, SPREAD]), len(discounts) - 1)]
+        inherited = work[context[line], SHARE] * work[shorter[line], PROBABILITY]
+        work[line, PROBABILITY] = own / work[context[line], TOTAL] + inherited
+        work[line, BACKED_OFF] = work[line, SHARE] * work[shorter[line], BACKED_OFF]

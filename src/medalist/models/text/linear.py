@@ -3,10 +3,12 @@
 A feature is an n-gram's presence, scaled by its rarity or by its naive Bayes log-ratio (Wang and Manning's NB-SVM).
 """
 
+from functools import partial
 from itertools import count
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from medalist.features.text.ngrams import Ngrams
 from medalist.metrics.task import head_slices
@@ -14,9 +16,11 @@ from medalist.models.clock import Clock
 from medalist.models.job import Fit, Job
 from medalist.models.text import kernels, tables
 from medalist.models.text.kernels import LANES
-from medalist.models.text.readout import choose_sharpness, read_out
+from medalist.models.text.readout import choose_sharpness, read_heads
 
-USUAL_SHARPNESS = 2.5
+USUAL_SHARPNESS = 3.0
+PREDICTION_COST = 0.15
+"""The time to predict a row, as a share of the time to train on one."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,7 +36,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Weights(Struct, frozen=True):
     table: np.ndarray
-    """(n-grams, outputs), float16. Line 0 holds the intercepts."""
+    """(n-grams in use, outputs), float16. Line 0 holds the intercepts."""
     rarity_power: float
     longest: int
     class_counts: tuple[int, ...]
@@ -42,24 +46,23 @@ class Weights(Struct, frozen=True):
 def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     view, rows = job.view, job.train[job.weight[job.train] > 0]
     targets, signs = _outputs(job.targets[rows], job.class_counts)
-    table = np.empty((tables.table_size(view, targets.shape[1]), targets.shape[1]), np.float16)
-    squares = _squares(view, len(table), settings.longest, settings.rarity_power)
+    lines = tables.in_use(view, tables.most_lines(targets.shape[1]), settings.longest)
+    table = np.empty((len(lines), targets.shape[1]), np.float16)
     blocks = [slice(first, first + LANES) for first in range(0, table.shape[1], LANES)]
-    clock = job.clock.share(1 - 0.1 * job.rows_to_predict / (len(rows) + job.rows_to_predict) - 0.15)
+    clock = job.clock.share(0.85 * len(rows) / (len(rows) + PREDICTION_COST * job.rows_to_predict))
     for done, block in enumerate(blocks):
         block_clock = clock.share(1 / (len(blocks) - done))
-        table[:, block] = _solve(job, rows, targets[:, block], signs[:, block], squares, settings, block_clock)
+        table[:, block] = _solve(job, rows, targets[:, block], signs[:, block], lines, settings, block_clock)
     draft = Weights(table, settings.rarity_power, settings.longest, job.class_counts, USUAL_SHARPNESS)
     if not any(job.class_counts):
         return Fit(draft)
-    margins = _margins(draft, view, job.valid)
-    sharpness, held_out = choose_sharpness(job, lambda s: _read_heads(margins, job.class_counts, s), USUAL_SHARPNESS)
-    weights = Weights(table, settings.rarity_power, settings.longest, job.class_counts, sharpness)
-    return Fit(weights, held_out, {"sharpness": sharpness})
+    scores = _scores(draft, view, job.valid)
+    sharpness, held_out = choose_sharpness(job, partial(read_heads, scores, job.class_counts), USUAL_SHARPNESS)
+    return Fit(replace(draft, sharpness=sharpness), held_out, {"sharpness": sharpness})
 
 
 def predict(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:
-    return _read_heads(_margins(weights, view, rows), weights.class_counts, weights.sharpness)
+    return read_heads(_scores(weights, view, rows), weights.class_counts, weights.sharpness)
 
 
 def _outputs(targets: np.ndarray, class_counts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -72,25 +75,16 @@ def _outputs(targets: np.ndarray, class_counts: tuple[int, ...]) -> tuple[np.nda
     return np.hstack(columns, dtype=np.float32), np.hstack(signs, dtype=np.float32)
 
 
-def _read_heads(margins: np.ndarray, class_counts: tuple[int, ...], sharpness: float) -> np.ndarray:
-    heads = []
-    for classes, columns in zip(class_counts, head_slices([c - (c == 2) for c in class_counts]), strict=True):
-        scores = np.hstack([-margins[:, columns], margins[:, columns]]) / 2 if classes == 2 else margins[:, columns]
-        heads.append(read_out(scores * sharpness, None) if classes else scores)
-    return np.hstack(heads)
-
-
-def _squares(view: Ngrams, size: int, longest: int, rarity_power: float) -> np.ndarray:
-    rarity = tables.rarity(view, size, longest)
-    return np.where(rarity > 0, rarity ** (2 * rarity_power), 0)
-
-
-def _margins(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:
-    size, width = weights.table.shape
-    table = np.zeros((size, tables.lanes_for(width + 1)), np.float32)
-    table[:, :width], table[:, width] = weights.table, _squares(view, size, weights.longest, weights.rarity_power)
-    sums = tables.row_sums(view.offsets, view.listed, rows, table)
-    return sums[:, :width] / np.sqrt(sums[:, width, None] + 1) + table[0, :width]
+def _scores(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:
+    lines = tables.in_use(view, len(view.order), weights.longest)[: len(weights.table)]
+    squares = tables.rarity(view, lines) ** (2 * weights.rarity_power)
+    sums = tables.listed_sums(view, rows, lines, np.column_stack([weights.table, squares]))
+    margins = sums[:, :-1] / np.sqrt(sums[:, -1:] + 1) + weights.table[0]
+    counts = weights.class_counts
+    heads = [margins[:, at] for at in head_slices([1 if classes == 2 else classes for classes in counts])]
+    return np.hstack(
+        [np.hstack([-head, head]) / 2 if classes == 2 else head for head, classes in zip(heads, counts, strict=True)]
+    )
 
 
 def _solve(
@@ -98,15 +92,17 @@ def _solve(
     rows: np.ndarray,
     targets: np.ndarray,
     signs: np.ndarray,
-    squares: np.ndarray,
+    lines: np.ndarray,
     settings: Settings,
     clock: Clock,
 ) -> np.ndarray:
     """The coefficients of up to eight models."""
     view, width = job.view, targets.shape[1]
-    table = np.zeros((len(squares), 2 * LANES), np.float32)
-    table[:, 0] = squares
-    table[:, LANES : LANES + width] = squares[:, None] * _ratio_squares(view, rows, targets > 0, len(squares), settings)
+    squares = tables.rarity(view, lines) ** (2 * settings.rarity_power)
+    table = np.zeros((lines[-1] + 1, 2 * LANES), np.float32)
+    # Until training starts, the first lane serves to measure each row's length.
+    table[lines, 0] = squares
+    table[lines, LANES : LANES + width] = squares[:, None] * _ratio_squares(view, rows, targets > 0, lines, settings)
     sums = tables.row_sums(view.offsets, view.listed, rows, table)
     factors = 1 / np.sqrt(sums[:, :1] + 1)
     norms = sums[:, LANES:] * factors**2
@@ -122,15 +118,19 @@ def _solve(
         kernels.descend_dual(*entries, random.permutation(len(rows)), problem, duals, table, scratch)
         if done >= settings.passes or 2 * clock.elapsed() - began > clock.seconds:
             break
-    return table[:, :width].clip(-6e4, 6e4)
+    return table[lines, :width]
 
 
-def _ratio_squares(view: Ngrams, rows: np.ndarray, inside: np.ndarray, size: int, settings: Settings) -> np.ndarray:
+def _ratio_squares(
+    view: Ngrams, rows: np.ndarray, inside: np.ndarray, lines: np.ndarray, settings: Settings
+) -> np.ndarray:
     """(n-grams, models): from how much likelier each n-gram is in the rows `inside` a model's class than outside."""
     if not settings.ratio_power:
         return np.ones((1, 1), np.float32)
     at, models = np.nonzero(np.column_stack([inside, np.ones(len(rows), bool)]))
-    counts = tables.class_counts(view.offsets, view.listed, rows[at], models, inside.shape[1] + 1, size)
+    counts = tables.class_counts(view.offsets, view.listed, rows[at], models, inside.shape[1] + 1, lines[-1] + 1).take(
+        lines, 1
+    )
     within, outside = counts[:-1], counts[-1] - counts[:-1]
     balance = (within.sum(1, keepdims=True) + 1) / (outside.sum(1, keepdims=True) + 1)
     smoothing = settings.smoothing * 2 / (1 + balance)

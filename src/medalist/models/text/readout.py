@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from medalist.metrics.task import head_slices
 from medalist.models.job import Job, choose_stage
 from medalist.models.text.log_linear import softmax
 
@@ -35,6 +36,12 @@ def read_out(scores: np.ndarray, bin_means: np.ndarray | None) -> np.ndarray:
     return np.ascontiguousarray(probabilities if bin_means is None else probabilities @ bin_means[:, None], np.float32)
 
 
+def read_heads(scores: np.ndarray, class_counts: tuple[int, ...], sharpness: float = 1.0) -> np.ndarray:
+    """Scores, laid out as predictions are, into predictions. Numbers pass through."""
+    heads = zip(class_counts, head_slices(class_counts), strict=True)
+    return np.hstack([read_out(scores[:, at] * sharpness, None) if classes else scores[:, at] for classes, at in heads])
+
+
 def choose_sharpness(
     job: Job[Any], predict_valid: Callable[[float], np.ndarray], usual: float
 ) -> tuple[float, np.ndarray | None]:
@@ -42,7 +49,8 @@ def choose_sharpness(
     if not len(job.valid):
         return job.chosen.get("sharpness", usual), None
     best, held_out = usual, None
-    for steps in (np.arange(-3.0, 4), np.arange(-6, 7) / 10):
+    # The search reaches less far upward: a few rows that are all told apart would drive it without end.
+    for steps in (np.arange(-3.0, 2), np.arange(-6, 7) / 10):
         candidates = best * 2**steps
         stage, held_out = choose_stage(job, [predict_valid(float(candidate)) for candidate in candidates])
         best = float(candidates[stage])

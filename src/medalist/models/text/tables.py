@@ -11,8 +11,8 @@ MOST_CELLS = 5_000_000
 SUMMED_CELLS = 1 << 20
 
 
-def table_size(view: Ngrams, width: int) -> int:
-    return min(len(view.order), max(MOST_CELLS // width, 2))
+def most_lines(width: int) -> int:
+    return max(MOST_CELLS // width, 2)
 
 
 def lanes_for(width: int) -> int:
@@ -28,17 +28,9 @@ def in_lanes(table: np.ndarray) -> np.ndarray:
     return padded
 
 
-def read_only(*arrays: np.ndarray) -> list[np.ndarray]:
-    """Numba compiles anew for read-only arrays, as memory maps are; so all inputs are passed as such, once."""
-    views = [np.ascontiguousarray(array).view() for array in arrays]
-    for view in views:
-        view.flags.writeable = False
-    return views
-
-
-def entries(offsets: np.ndarray, ngrams: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+def entries(offsets: np.ndarray, ngrams: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """The first three arguments of a kernel."""
-    return read_only(offsets, ngrams, rows.astype(np.int64))
+    return offsets, ngrams, rows.astype(np.int64)
 
 
 def row_sums(offsets: np.ndarray, ngrams: np.ndarray, rows: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -62,6 +54,22 @@ def class_counts(
     return counts
 
 
-def rarity(view: Ngrams, size: int, longest: int) -> np.ndarray:
-    """Inverse document frequency of the first n-grams; 0 for those that are longer than `longest`, or not listed."""
-    return (1 - np.log(view.prevalence[:size])) * (view.order[:size] <= min(longest, view.longest_listed))
+def in_use(view: Ngrams, size: int, longest: int = 255) -> np.ndarray:
+    """Those of the first `size` n-grams that rows list, up to a length of `longest`; and line 0."""
+    return np.flatnonzero(view.order[:size] <= min(longest, view.longest_listed))
+
+
+def spread(lines: np.ndarray, compact: np.ndarray) -> np.ndarray:
+    """A table for the kernels from one that has only `lines`, as is stored."""
+    table = np.zeros((lines[-1] + 1, lanes_for(compact.shape[1])), np.float32)
+    table[lines, : compact.shape[1]] = compact
+    return table
+
+
+def listed_sums(view: Ngrams, rows: np.ndarray, lines: np.ndarray, compact: np.ndarray) -> np.ndarray:
+    return row_sums(view.offsets, view.listed, rows, spread(lines, compact))[:, : compact.shape[1]]
+
+
+def rarity(view: Ngrams, lines: np.ndarray) -> np.ndarray:
+    """Inverse document frequency."""
+    return 1 - np.log(view.prevalence[lines])
