@@ -8,7 +8,6 @@ import pygal
 from markupsafe import Markup
 from pygal.etree import etree
 from pygal.style import Style
-from pygal.util import compute_scale
 
 from medalist.report.figures import Axis, Histogram, Plot
 from medalist.report.wording import short_number
@@ -84,15 +83,17 @@ def _ticks(axis: Axis, low: float, high: float) -> list[dict[str, Any]]:
         values = values[(values >= max(least, shift / 2)) & (values <= most)]
         values = values[:: 1 + len(values) // MOST_TICKS] if len(values) >= FEWEST_TICKS else _round_values(least, most)
         positions = np.log(values + shift)
-    return [{"value": float(at), "label": short_number(value)} for at, value in zip(positions, values, strict=True)]
+    return [
+        {"value": float(at), "label": short_number(value or 0)} for at, value in zip(positions, values, strict=True)
+    ]
 
 
 def _round_values(low: float, high: float) -> np.ndarray:
-    values = np.array(compute_scale(low, high, False, None, FEWEST_TICKS, 2 * MOST_TICKS), np.float64)
-    values[np.abs(values) < 1e-9 * (high - low)] = 0
-    stride = 1 + (len(values) - 1) // MOST_TICKS
-    # Thinned so that zero stays.
-    return values[int(np.abs(values).argmin()) % stride :: stride]
+    """Multiples of 1, 2 or 5 times a power of ten. pygal's own ticks come in steps of 4 and 8 too."""
+    least = (high - low) / MOST_TICKS
+    steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= least][0]
+    return step * np.arange(np.ceil(low / step - 1e-9), np.floor(high / step + 1e-9) + 1)
 
 
 def _inline(chart: Any, series_classes: list[str]) -> Markup:

@@ -15,6 +15,7 @@ from medalist import storage
 from medalist.engine.store import RunFolder
 from medalist.metrics.registry import find_metric
 from medalist.report import wording
+from medalist.report.facts.models import blend_shares
 from medalist.report.facts.warnings import warnings
 from medalist.report.figures import Histogram, Plot
 from medalist.report.sections import CHAPTERS, SECTIONS, Section
@@ -49,6 +50,7 @@ def write_report(folder: RunFolder, deadline: float = inf) -> Path:
         run=run,
         metric=find_metric(run.task.metric),
         warnings=found,
+        shares=blend_shares(run),
         chapters={name: chapter for name, chapter in chapters.items() if chapter.cards or chapter.left_out},
         late=late,
         style=Markup((TEMPLATES / "style.css").read_text(encoding="utf-8")),
@@ -83,7 +85,6 @@ def _environment() -> Environment:
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
         optimized=False,  # Each template is used once, so folding its constants only costs time.

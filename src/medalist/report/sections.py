@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from medalist.report.facts import columns, errors, examples, models, projection, targets
+from medalist.report.facts import attention, columns, errors, examples, models, projection, targets
 from medalist.report.stored import StoredRun
 
 CHAPTERS = ("Data", "Models", "Errors", "Attention")
@@ -34,4 +34,5 @@ SECTIONS = (
     Section("Models", "score against time", "progress", models.progress),
     Section("Models", "learning curves", "curves", models.curves, 0.04),
     Section("Data", "the map", "map", projection.projection, 0.08),
+    Section("Attention", "attention", "attention", attention.attention, 0.03),
 )

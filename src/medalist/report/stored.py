@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist import storage
-from medalist.competition.schema import Column, Schema
+from medalist.competition.schema import Column, Kind, Schema
 from medalist.engine.record import ModelRecord, UnitResult
 from medalist.engine.store import RunFolder
 from medalist.ensemble.evidence import Evidence
@@ -21,14 +21,14 @@ from medalist.metrics.task import Answers
 MOST_COLUMNS = 200
 MOST_VALIDATED_ROWS = 100_000
 MOST_VALIDATED_CELLS = 3_000_000
-PICTURE_KINDS = ("pixel", "image", "strokes")
+PICTURE_KINDS: tuple[Kind, ...] = ("pixel", "image", "strokes")
 
 
 class Unavailable(Exception):
     """The folder lacks what a section needs. The message says why, and what to do."""
 
 
-NO_CACHE = "this folder has no cache/ of its rows. Unless it is a blend of runs, repeating its run command restores it."
+NO_CACHE = "this folder has no cache/ of its rows. Repeat the run's command to restore it."
 NO_MODEL = "no model has finished."
 
 
@@ -94,7 +94,7 @@ class StoredRun:
     @cached_property
     def columns(self) -> dict[Column, pl.Series]:
         """The first columns of the main table, training rows then test rows. Pictures come from `pictures`."""
-        path = self._cached("rows") / Path(self._row_files.main).name
+        path = self._rows_folder / Path(self._row_files.main).name
         positions = {name: at for at, name in enumerate(pl.scan_parquet(path, glob=False).collect_schema())}
         wanted = [
             column for column in self.schema.columns if column.name in positions and column.kind not in PICTURE_KINDS
@@ -108,18 +108,16 @@ class StoredRun:
     def side_length(self, table: str) -> int | None:
         if not self.folder.cached("rows").exists() or table not in self._row_files.sides:
             return None
-        path = self.folder.cached("rows") / Path(self._row_files.sides[table]).name
+        path = self._rows_folder / Path(self._row_files.sides[table]).name
         return pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
 
     @cached_property
     def pictures(self) -> images.View | strokes.View | None:
-        """None where the rows have no pictures, or no model read them."""
+        """None where the rows have no pictures, or the cache lacks their view."""
         if self.folder.cached("strokes").exists():
             return storage.load(self.folder.cached("strokes"), strokes.View)
         if self.folder.cached("images").exists():
             return storage.load(self.folder.cached("images"), images.View)
-        if self.schema.names("pixel", "image", "strokes"):
-            self._cached("rows")
         return None
 
     @cached_property
@@ -128,9 +126,10 @@ class StoredRun:
 
     @cached_property
     def _row_files(self) -> _RowFiles:
-        return storage.load(self._cached("rows"), tuple[Schema, _RowFiles])[1]
+        return storage.load(self._rows_folder, tuple[Schema, _RowFiles])[1]
 
-    def _cached(self, name: str) -> Path:
-        if not self.folder.cached(name).exists():
+    @property
+    def _rows_folder(self) -> Path:
+        if not self.folder.cached("rows").exists():
             raise Unavailable(NO_CACHE)
-        return self.folder.cached(name)
+        return self.folder.cached("rows")

@@ -20,6 +20,8 @@ def short_number(value: float) -> str:
 def percent(share: float) -> str:
     if share != share:
         return "–"
+    if 0.999 < share < 1:
+        return ">99.9%"
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace(".0%", "%")
 
 

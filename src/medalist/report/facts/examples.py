@@ -9,7 +9,7 @@ from medalist.features.pictures.drawings import Drawings
 from medalist.metrics.task import head_slices
 from medalist.report.facts.models import importance_shares
 from medalist.report.facts.targets import spell_targets
-from medalist.report.stored import StoredRun, sample
+from medalist.report.stored import PICTURE_KINDS, StoredRun, Unavailable, sample
 from medalist.report.wording import cell, percent
 
 Picture = np.ndarray | Drawings
@@ -39,6 +39,8 @@ class Worst(NamedTuple):
 
 def gallery(run: StoredRun) -> list[tuple[str, Picture | None]]:
     """Training pictures with their targets, spread over the first target's range or classes."""
+    if run.pictures is None and run.schema.names(*PICTURE_KINDS):
+        raise Unavailable("the pictures are not in this folder's cache/: it was deleted, or no model here read them.")
     if run.pictures is None:
         return []
     rows = sample(run.train_count, 50 * GALLERY_PICTURES)
@@ -59,7 +61,7 @@ def worst(run: StoredRun) -> Worst:
         :MOST_FIELDS
     ]
     losses = validated.evidence.row_losses(validated.predictions)
-    firsts = [columns.start for columns in head_slices(task.class_counts)]
+    firsts = [part.start for part in head_slices(task.class_counts)]
     has_classes = [bool(head.classes) for head in task.heads]
     mistakes = []
     for at in np.argsort(-losses, kind="stable")[: WORST_ROWS if run.pictures is None else WORST_PICTURES]:

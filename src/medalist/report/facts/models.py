@@ -11,6 +11,7 @@ from medalist.report.figures import Axis, Bar, Plot, Series
 from medalist.report.stored import NO_MODEL, StoredRun, Unavailable
 from medalist.report.wording import percent
 
+MOST_SHARES = 4
 MOST_CURVES = 4
 MOST_CURVE_POINTS = 80
 EXAMINED_MODELS = 12
@@ -29,6 +30,10 @@ def leaderboard(run: StoredRun) -> list[ModelRecord]:
         raise Unavailable(NO_MODEL)
     metric = find_metric(run.task.metric)
     return sorted(run.record.models, key=lambda model: np.inf if model.cv is None else metric.error(model.cv))
+
+
+def blend_shares(run: StoredRun) -> list[Bar]:
+    return [Bar(model.name, model.weight, percent(model.weight)) for model in run.blended[:MOST_SHARES] if model.weight]
 
 
 def progress(run: StoredRun) -> Plot | None:

@@ -22,24 +22,30 @@ COLOURS, SHADES = 10, 5
 class Map(NamedTuple):
     source: str
     rows: int
+    some_classes: bool
+    """The classes outnumber the colours, so only rows of the commonest are mapped."""
     target: str
     plot: Plot
 
 
 def projection(run: StoredRun) -> Map | None:
-    rows = sample(run.train_count, MAPPED_ROWS)
+    head = int(run.problem.targets.sum(0).argmax()) if is_multi_label(run.task) else 0
+    classes, truth = run.task.heads[head].classes, run.problem.targets[:, head]
+    rows = np.arange(run.train_count)
+    if len(classes) > COLOURS:
+        commonest = np.argsort(-np.bincount(truth.astype(np.int64)), kind="stable")[:COLOURS]
+        rows = rows[np.isin(truth, commonest)]
+    rows = rows[sample(len(rows), MAPPED_ROWS)]
     source, matrix = _features(run, rows)
     if min(matrix.shape) < 2 or not np.ptp(matrix, axis=0).any():
         return None
     places, explained = principal_components(matrix)
-    head = int(run.problem.targets.sum(0).argmax()) if is_multi_label(run.task) else 0
     series = [
         Series(name, places[inside, 0], places[inside, 1], "dots", colour)
-        for name, colour, inside in _groups(run.task.heads[head].classes, run.problem.targets[rows, head])
-        if inside.any()
+        for name, colour, inside in _groups(classes, truth[rows])
     ]
     x, y = (Axis(f"component {at + 1} ({percent(share)} of variance)") for at, share in enumerate(explained))
-    return Map(source, len(rows), run.task.heads[head].name, Plot(x, y, series))
+    return Map(source, len(rows), len(classes) > COLOURS, run.task.heads[head].name, Plot(x, y, series))
 
 
 def principal_components(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +69,8 @@ def _features(run: StoredRun, rows: np.ndarray) -> tuple[str, np.ndarray]:
         return "words and characters", _term_weights([" ".join(row).lower() for row in zip(*cells, strict=True)])
     if run.table is not None:
         return "features", _standardised(run.table.numbers[rows][:, run.table.numbers_outside(())[:MOST_FEATURES]])
-    return "", np.empty((0, 0))
+    numbers = [values.gather(rows).to_numpy() for column, values in run.columns.items() if column.kind == "number"]
+    return "numbers", _standardised(np.array(numbers).reshape(len(numbers), len(rows)).T)
 
 
 def _standardised(numbers: np.ndarray) -> np.ndarray:
@@ -75,7 +82,7 @@ def _standardised(numbers: np.ndarray) -> np.ndarray:
 
 
 def _ink(drawings: Drawings) -> np.ndarray:
-    """How much line falls in each square of a coarse grid."""
+    """How much line falls in each square of a coarse grid, up to two crossings so that scribbles do not stand out."""
     ends = np.flatnonzero(drawings.points[:, STARTS] == 0)
     places = drawings.points[:, [X, Y]] * INK_SIDE / (CANVAS + 1)
     moves = places[ends] - places[ends - 1]
@@ -84,7 +91,7 @@ def _ink(drawings: Drawings) -> np.ndarray:
     for along in np.linspace(0.06, 0.94, INK_SIDE):
         x, y = (places[ends] - along * moves).astype(np.int64).clip(0, INK_SIDE - 1).T
         ink += np.bincount((owners * INK_SIDE + y) * INK_SIDE + x, np.hypot(*moves.T), len(ink))
-    return np.sqrt(ink).reshape(len(drawings), -1)
+    return np.sqrt(ink.clip(max=2)).reshape(len(drawings), -1)
 
 
 def _term_weights(texts: list[str]) -> np.ndarray:
@@ -102,12 +109,9 @@ def _term_weights(texts: list[str]) -> np.ndarray:
 
 
 def _groups(classes: tuple[str, ...], truth: np.ndarray) -> list[tuple[str, str, np.ndarray]]:
-    """A name, a colour and a mask of rows for each: the commonest classes, or bands of a number."""
+    """A name, a colour and a mask of rows for each: the classes, or bands of a number."""
     if classes:
-        counts = np.bincount(truth.astype(np.int64), minlength=len(classes))
-        shown = np.sort(np.argsort(-counts, kind="stable")[:COLOURS])
-        named = [(cell(classes[label], 24), f"c{at}", truth == label) for at, label in enumerate(shown)]
-        return [("other classes", "grey", ~np.isin(truth, shown)), *named]
+        return [(cell(classes[int(label)], 24), f"c{at}", truth == label) for at, label in enumerate(np.unique(truth))]
     band = np.searchsorted(np.quantile(truth, np.arange(1, SHADES) / SHADES), truth)
     masks = {at: band == at for at in np.unique(band)}
     return [(f"up to {number(truth[inside].max(), 3)}", f"q{at}", inside) for at, inside in masks.items()]

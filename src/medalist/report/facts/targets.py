@@ -66,6 +66,7 @@ def _counted(title: str, note: str, names: list[str], counts: np.ndarray, rows: 
     shown = np.arange(len(counts))
     if len(counts) > MOST_BARS:
         shown = np.argsort(-counts, kind="stable")[:MOST_BARS]
-        note += f" These are the {MOST_BARS} commonest; the rarest, {cell(names[counts.argmin()])}, has {counts.min():,.0f}."
+        rarest = cell(names[counts.argmin()])
+        note += f" These are the {MOST_BARS} commonest; the rarest, {rarest}, has {counts.min():,.0f}."
     bars = [Bar(names[at], counts[at], f"{counts[at]:,.0f} · {percent(counts[at] / rows)}") for at in shown]
     return Distribution(title, note, bars)
