@@ -131,3 +131,20 @@ def test_the_classifier_takes_a_frame_of_mixed_columns_in_a_pipeline(contest):
     )
     pipeline.fit(train, train["sold"].map({0: "kept", 1: "gone"}))
     assert np.mean((pipeline.predict(test) == "gone") == contest.answers["sold"].to_numpy()) > 0.85
+
+
+def test_extra_rows_train_but_are_never_validated_on_and_cannot_leak(tmp_path):
+    features, signal = table(1100)
+    contest = write_contest(tmp_path / "download", features[:100], {"y": signal[:100]}, test_share=0.6)
+    features.with_columns(y=signal).drop("id")[100:].write_csv(tmp_path / "more.csv", separator=";")
+    pl.read_csv(contest.folder / "train.csv").drop("id").write_csv(tmp_path / "copies.csv")
+    alone, helped, copied = (
+        medalist.run(contest.folder, metric="rmse", extra=extra, out=tmp_path / name, **QUICK | {"models": "kernel"})
+        for name, extra in (("alone", []), ("helped", [tmp_path / "more.csv"]), ("copied", [tmp_path / "copies.csv"]))
+    )
+    assert helped.record.cv_rows == alone.record.cv_rows == 40
+    assert helped.cv < 0.8 * alone.cv
+    assert copied.cv > 0.8 * alone.cv
+    assert (
+        medalist.replay(helped.path, out=tmp_path / "again").submission.read_bytes() == helped.submission.read_bytes()
+    )

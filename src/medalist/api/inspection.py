@@ -6,6 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +14,12 @@ import msgspec
 from msgspec import Struct
 
 from medalist.competition.check import check_submission
+from medalist.competition.extra import with_extra_rows
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
 from medalist.competition.schema import Decision, Kind, Link
 from medalist.validation.choice import choose_folds
+from medalist.validation.extra import folds_with_extra_rows
 from medalist.validation.folds import Folds
 
 PathLike = str | os.PathLike[str]
@@ -67,12 +70,17 @@ class Inspection(Struct, frozen=True):
 class Understood(NamedTuple):
     options: Options
     competition: Competition
+    scratch: Path
 
-    def folds_and_decisions(self) -> tuple[Folds, list[Decision]]:
+    def split(self) -> tuple[Competition, Folds]:
+        """The folds, and the competition with their decision and any extra rows, which have no say in them."""
         folds = choose_folds(self.competition, self.options)
         value = f"{len(folds)} {folds.kind} folds".replace("kfold ", "shuffled ")
         decision = Decision("validation", value + (f" by {folds.column}" if folds.column else ""), folds.reason)
-        return folds, [*self.competition.decisions, decision]
+        competition = replace(self.competition, decisions=[*self.competition.decisions, decision])
+        for path in self.options.extra:
+            competition = with_extra_rows(competition, Path(path), self.options, self.scratch)
+        return competition, folds_with_extra_rows(folds, competition)
 
 
 def describe(decision: Decision) -> str:
@@ -83,16 +91,17 @@ def describe(decision: Decision) -> str:
 def understood(download: Download, config: PathLike | None, flags: dict[str, Any]) -> Iterator[Understood]:
     """The download as read. What was unpacked from archives lasts until the block ends."""
     source = download if isinstance(download, Mapping) else Path(download)
-    flags = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in flags.items()}
-    options = load_options(source, None if config is None else Path(config), flags)
+    options = load_options(
+        source if isinstance(source, Path) else None, None if config is None else Path(config), flags
+    )
     with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as scratch:
-        yield Understood(options, read_competition(source, options, Path(scratch)))
+        yield Understood(options, read_competition(source, options, Path(scratch)), Path(scratch))
 
 
 def inspect(download: Download, *, config: PathLike | None = None, **options: Any) -> Inspection:
     """Work out the task, columns, links and folds; train nothing. `options` are the keys of `medalist.toml`."""
     with understood(download, config, options) as read:
-        competition, (folds, decisions) = read.competition, read.folds_and_decisions()
+        competition, folds = read.split()
     return Inspection(
         targets=list(competition.target_names),
         metric=competition.task.metric,
@@ -102,7 +111,7 @@ def inspect(download: Download, *, config: PathLike | None = None, **options: An
         column_reasons={column.name: column.reason for column in competition.schema.columns},
         validation=Validation(folds.kind, folds.column, len(folds), folds.reason),
         links=list(competition.schema.links),
-        decisions=decisions,
+        decisions=competition.decisions,
     )
 
 

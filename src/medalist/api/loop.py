@@ -8,6 +8,7 @@ import polars as pl
 from medalist.api.inspection import Download, PathLike, understood
 from medalist.api.places import RUNS, choose_folder, path_of
 from medalist.api.stored import Run, load
+from medalist.competition.options import with_paths
 from medalist.engine import merging
 from medalist.engine import replay as replaying
 from medalist.engine.own_code import load_own_code
@@ -87,8 +88,8 @@ def replay(run: PathLike, download: Download | None = None, *, out: PathLike | N
     folder = choose_folder(out, path_of(download), f"{original.path.name}-replay")
     if (folder.path / "run.json").exists():
         raise InputError(f"--out: {folder.path} already holds a run. Name a new folder.")
-    with understood(download, None, record.origin.options) as read:
-        session = Session(path_of(download), read.options, read.competition, *read.folds_and_decisions(), own)
+    with understood(download, None, with_paths(record.origin.options, original.path.joinpath)) as read:
+        session = Session(path_of(download), read.options, *read.split(), own)
         replaying.replay(session, original, folder)
     result = load(folder.path, trust=trust)
     result.write_report()

@@ -61,7 +61,7 @@ def run(
     with understood(download, config, options) as read:
         code = (estimators, features, score, higher_is_better)
         own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
-        session = Session(home, read.options, read.competition, *read.folds_and_decisions(), own)
+        session = Session(home, read.options, *read.split(), own)
         folder = choose_folder(out, home, home.name.split(".")[0] if home else "frames", session.fingerprint)
         try:
             train(session, request, folder)

@@ -19,6 +19,7 @@ Ignore = Annotated[list[str] | None, Option(help="A column to leave out; repeat 
 ColumnKinds = Annotated[list[str] | None, Option("--column", metavar="NAME=KIND", help="Set a column's kind.")]
 Weight = Annotated[str | None, Option(help="A column of sample weights.")]
 File = Annotated[str | None, Option(metavar="FILE", help="The file in that role, where the guess is wrong.")]
+Extra = Annotated[list[str] | None, Option(metavar="FILE", help="More labelled rows, to train on but never validate.")]
 Folds = Annotated[str | None, Option(metavar="N|FILE", help="The number of folds, or a team's fold file.")]
 Validation = Annotated[str | None, Option(metavar="KIND", help="stratified, kfold, group or time.")]
 Group = Annotated[str | None, Option(help="Keep rows that share this column's value in one fold.")]
@@ -31,8 +32,6 @@ Cpus = Annotated[int | None, Option(help="Cores to use; by default all that this
 def as_options(flags: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments as the keyword arguments of the Python interface."""
     options = {name: value for name, value in flags.items() if value not in (None, [], ()) and value is not False}
-    if isinstance(folds := options.get("folds"), str) and folds.lstrip("-").isdecimal():
-        options["folds"] = int(folds)
     if "columns" in options:
         options["columns"] = dict(split_pair("--column", pair) for pair in options["columns"])
     return options

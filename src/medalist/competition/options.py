@@ -3,6 +3,7 @@
 import difflib
 import os
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,7 @@ from medalist.competition.schema import Kind
 from medalist.errors import InputError
 
 CONFIG_NAME = "medalist.toml"
-_LISTS = {"target", "id", "ignore", "forbid_links"}
+_LISTS = {"target", "id", "ignore", "forbid_links", "extra"}
 
 
 class LinkOption(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -30,6 +31,8 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     test: str | None = None
     sample: str | None = None
     labels: str | None = None
+    extra: tuple[str, ...] = ()
+    """Files of further labelled rows, which train and are never validated on."""
     target: tuple[str, ...] = ()
     id: tuple[str, ...] = ()
     metric: str | None = None
@@ -54,16 +57,23 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     custom: dict[str, Any] = {}
 
 
-def load_options(source: Path, config: Path | None, flags: dict[str, Any]) -> Options:
+def load_options(source: Path | None, config: Path | None, flags: dict[str, Any]) -> Options:
     """The settings of `config`, or else of the download's own file, overlaid with the flags that were given."""
-    if config is None and (source / CONFIG_NAME).is_file():
+    if config is None and source and (source / CONFIG_NAME).is_file():
         config = source / CONFIG_NAME
     written = _checked(_read_toml(config), f"{config}: ") if config else {}
-    if config and isinstance(written.get("folds"), str):
-        written["folds"] = str(config.parent / written["folds"])
+    written = with_paths(written, config.parent.joinpath) if config else written
     given = _checked({key: value for key, value in flags.items() if value not in (None, (), [], {})}, "Options: ")
     tables = {key: written.get(key, {}) | value for key, value in given.items() if isinstance(value, dict)}
     return msgspec.convert(written | given | tables, Options)
+
+
+def with_paths(values: dict[str, Any], move: Callable[[Path], Path | str]) -> dict[str, Any]:
+    """Options whose paths to files outside the download have been rewritten by `move`."""
+    moved: dict[str, Any] = {"extra": [str(move(Path(path))) for path in values.get("extra", ())]}
+    if isinstance(values.get("folds"), str):
+        moved["folds"] = str(move(Path(values["folds"])))
+    return values | moved
 
 
 def _read_toml(config: Path) -> dict[str, Any]:
@@ -82,6 +92,8 @@ def _checked(values: dict[str, Any], origin: str) -> dict[str, Any]:
             raise InputError(f"{origin}there is no option {spelt!r}. Use one of: {', '.join(nearest)}.")
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
+        if key == "extra" and isinstance(value, list | tuple):
+            value = [os.fspath(path) if isinstance(path, os.PathLike) else path for path in value]
         if key == "folds" and isinstance(value, str) and value.removeprefix("-").isdecimal():
             value = int(value)
         if key == "links" and isinstance(value, list | tuple):

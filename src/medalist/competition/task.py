@@ -65,6 +65,23 @@ def read_task(train: Table, sample: Table | None, targets: Targets, metric_name:
     return Labelled(task, np.column_stack(values), [Decision("task", _describe(task), f"from {origin}"), decision])
 
 
+def encode_targets(table: Table, names: tuple[str, ...], task: Task) -> np.ndarray:
+    """Another table's targets, as the heads of a task that is already known. NaN where blank."""
+    cells = [table.text(name) for name in names]
+    if task.label_set:
+        return np.column_stack([_has_label(cells[0], head.name) for head in task.heads])
+    if len(cells) > len(task.heads):
+        return np.column_stack([_numbers(column) for column in cells]).argmax(1)[:, None].astype(np.float64)
+    values = []
+    for column, head in zip(cells, task.heads, strict=True):
+        labels = _labels(column)
+        if head.classes and len(unknown := labels.drop_nulls().filter(~labels.drop_nulls().is_in(head.classes))):
+            raise InputError(f"{table.label}: has the label {unknown[0]!r}, which train lacks. Respell or drop it.")
+        metric = find_metric(task.metric)
+        values.append(_indices(labels, head.classes) if head.classes else _number_target(column, metric, table.label))
+    return np.column_stack(values)
+
+
 def ranked_count(shown: pl.Series, classes: list[str] | tuple[str, ...]) -> int:
     """How many space-joined labels each of the sample's cells holds, or 0 if they are not rankings."""
     known = {plain(label) for label in classes}
@@ -188,15 +205,22 @@ def _class_target(
         raise InputError(f"{label}: the target {cells.name!r} has only one class. Name another with --target.")
     matches = match_classes(class_columns, classes)
     ordered = _in_natural_order(classes + [name for name in class_columns if name not in matches])
-    indices = labels.replace_strict(ordered, range(len(ordered)), default=None, return_dtype=pl.Float64)
-    return Head(cells.name, ordered, metric.wants == "ordinal"), indices.to_numpy()
+    return Head(cells.name, ordered, metric.wants == "ordinal"), _indices(labels, ordered)
+
+
+def _indices(labels: pl.Series, classes: tuple[str, ...]) -> np.ndarray:
+    return labels.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def _has_label(cells: pl.Series, label: str) -> np.ndarray:
+    return cells.fill_null("").str.split(" ").list.contains(label).to_numpy() * 1.0
 
 
 def _label_set_heads(cells: pl.Series, label: str) -> tuple[list[Head], list[np.ndarray]]:
     sets = cells.fill_null("").str.split(" ")
     names = _in_natural_order([name for name in sets.explode().unique() if name])
     limits.require_within(limits.CLASSES, len(names), label, f"labels in {cells.name!r}", "Keep the commonest.")
-    return [Head(name, ("0", "1")) for name in names], [sets.list.contains(name).to_numpy() * 1.0 for name in names]
+    return [Head(name, ("0", "1")) for name in names], [_has_label(cells, name) for name in names]
 
 
 def _in_natural_order(classes: list[str]) -> tuple[str, ...]:

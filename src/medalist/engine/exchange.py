@@ -31,7 +31,7 @@ def export_tables(folder: RunFolder) -> dict[str, pl.DataFrame]:
     folds = ids.with_columns(fold=problem.folds.fold)
     test_rows = pl.DataFrame({"row": np.arange(problem.test_count)})
     tables = {
-        "folds": folds,
+        "folds": folds.drop_nulls(),
         "oof": folds[ensemble.rows].hstack(_as_columns(ensemble.nested, problem)),
         "test": test_rows.hstack(_as_columns(np.asarray(ensemble.test), problem)),
     }

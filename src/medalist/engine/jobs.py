@@ -23,7 +23,7 @@ def job_for(
     folds, padding = problem.folds, (0, problem.test_count)
     trains = (problem.weight > 0) & (True if fold == REFIT else folds.trains[fold])
     if broken is not None:
-        trains[broken[broken < len(trains)]] = False
+        trains &= ~broken[: len(trains)]
     return Job(
         view=view,
         train=np.flatnonzero(trains),

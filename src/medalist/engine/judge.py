@@ -111,7 +111,7 @@ class Judge:
         usable = self._all.weight > 0
         for view in {recipe.view for member in roster for recipe in member.recipes if recipe.view}:
             if (broken := self._folder.load_notes(view).broken) is not None:
-                usable[broken[broken < len(usable)]] = False
+                usable &= ~broken[: len(usable)]
         return usable
 
     def _rows(self, folds: int, usable: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ import numpy as np
 from msgspec import structs
 
 from medalist import storage
-from medalist.competition.options import Options
+from medalist.competition.options import Options, with_paths
 from medalist.competition.reading import Competition
-from medalist.competition.schema import Decision, Rows, Schema
+from medalist.competition.schema import Rows, Schema
 from medalist.diagnostics.finding import Finding
 from medalist.diagnostics.shift import Shift, find_shift
 from medalist.engine.fingerprint import fingerprint
@@ -41,7 +41,6 @@ class Session:
     options: Options
     competition: Competition
     folds: Folds
-    decisions: list[Decision]
     own: OwnCode
 
     @cached_property
@@ -97,9 +96,14 @@ class Session:
             self.own.save(folder)
             # Written afresh, since the paths of images move with the download.
             replace_value(folder.cached("rows"), (self.schema, self.rows))
-            options = msgspec.to_builtins(structs.replace(self.options, custom={}))
+            options = with_paths(
+                msgspec.to_builtins(structs.replace(self.options, custom={})),
+                lambda path: _relative(path.resolve(), folder.path),
+            )
             origin = Origin(_relative(self.download, folder.path) if self.download else None, options, cpus)
-            record = structs.replace(folder.load_record(), decisions=self.decisions, finished=False, origin=origin)
+            record = structs.replace(
+                folder.load_record(), decisions=competition.decisions, finished=False, origin=origin
+            )
             publisher = Publisher(folder, record, self.problem, reading.layout, reading.sheet, began)
             try:
                 yield publisher
@@ -121,11 +125,11 @@ def _view_findings(folder: RunFolder, train_count: int) -> list[Finding]:
     findings: dict[str, Finding] = {}
     for notes in (folder.load_notes(view) for view in VIEWS if folder.view_notes(view).exists()):
         findings |= {finding.message: finding for finding in notes.findings}
-        if notes.broken is not None and len(notes.broken):
-            in_train = int((notes.broken < train_count).sum())
+        if notes.broken is not None and notes.broken.any():
+            in_train = notes.broken[:train_count].sum()
             message = (
                 f"Unreadable drawings or images: {in_train} in train, left out, and "
-                f"{len(notes.broken) - in_train} in test, predicted as blank."
+                f"{notes.broken.sum() - in_train} in test, predicted as blank."
             )
             findings[message] = Finding("unreadable", message, "Download the files again if there are many.")
     return list(findings.values())

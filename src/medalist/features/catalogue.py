@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import cast
 
-from medalist.features import pictures, text
+from medalist.features import pictures, related, sentences, text
 from medalist.features.view import ViewModule
 
-VIEWS = {"table": "medalist.features.table.build", **pictures.VIEWS, **text.VIEWS}
+VIEWS = {"table": "medalist.features.table.build", **pictures.VIEWS, **text.VIEWS, **related.VIEWS, **sentences.VIEWS}
 
 
 def load_view_module(name: str) -> ViewModule:

@@ -35,7 +35,7 @@ class Built(Struct, Generic[StateT, ViewT], frozen=True):
     state: StateT
     view: ViewT
     broken: np.ndarray | None = None
-    """Rows that could not be read. They are blank in the view, and neither train nor validate."""
+    """For each row, whether it could not be read. Such rows are blank in the view, and neither train nor validate."""
 
 
 class ViewModule(Protocol):

@@ -1,9 +1,9 @@
 """Every model family, without importing any."""
 
-from medalist.models import pictures, tabular, text
+from medalist.models import pictures, sentence, tabular, text
 from medalist.models.family import Family
 
-FAMILIES: tuple[Family, ...] = (*tabular.FAMILIES, *pictures.FAMILIES, *text.FAMILIES)
+FAMILIES: tuple[Family, ...] = (*tabular.FAMILIES, *pictures.FAMILIES, *text.FAMILIES, *sentence.FAMILIES)
 
 
 def find_family(name: str, view: str) -> Family:

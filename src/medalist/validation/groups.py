@@ -68,9 +68,9 @@ def _possible_keys(competition: Competition) -> list[tuple[str, str, pl.Series]]
     return keys
 
 
-def duplicate_groups(competition: Competition) -> np.ndarray | None:
-    """Codes that are equal for training rows with equal features, unless test repeats train's rows as often."""
-    main, schema, count = competition.rows.main, competition.schema, competition.train_count
+def row_hashes(competition: Competition) -> np.ndarray:
+    """Equal for rows with equal features."""
+    main, schema = competition.rows.main, competition.schema
     keys = {name for link in schema.links if link.many and link.host == schema.main_table for name in link.host_columns}
     names = [
         column.name for column in schema.columns if column.kind not in {"id", "ignored", "pixel"} or column.name in keys
@@ -78,6 +78,12 @@ def duplicate_groups(competition: Competition) -> np.ndarray | None:
     hashes = main.select(names).hash_rows().to_numpy() if names else np.zeros(len(main), np.uint64)
     for name in schema.names("pixel"):
         hashes = hashes ^ np.array([hash(picture.tobytes()) for picture in main[name].to_numpy()]).view(np.uint64)
+    return hashes
+
+
+def duplicate_groups(competition: Competition) -> np.ndarray | None:
+    """Codes that are equal for training rows with equal features, unless test repeats train's rows as often."""
+    hashes, count = row_hashes(competition), competition.train_count
     _, first, groups, sizes = np.unique(hashes[:count], return_index=True, return_inverse=True, return_counts=True)
     repeated = np.mean(sizes[groups] > 1)
     if competition.test_count:

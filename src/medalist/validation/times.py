@@ -50,7 +50,7 @@ def find_timeline(competition: Competition, told: str | None) -> Timeline | None
     names = [told] if told else sorted(schema.names("datetime"), key=lambda name: main[name].null_count()) + counters
     one_block = np.zeros(len(main), np.int64)
     for name in names:
-        times = _times(main[name])
+        times = times_of(main[name])
         if np.isnan(times).mean() > 0.2 or len(np.unique(times[:count])) < 3 or not competition.test_count:
             continue
         if _later_share(times, one_block, count) >= _LATER:
@@ -63,7 +63,7 @@ def find_timeline(competition: Competition, told: str | None) -> Timeline | None
             blocks = group_codes(main[name].dt.truncate(every))
             if _later_share(times, blocks, count) >= _LATER:
                 return Timeline(name, times, blocks, f"test comes after train in {name}, within each {period}")
-    return Timeline(told, _times(main[told]), one_block, "as told") if told else None
+    return Timeline(told, times_of(main[told]), one_block, "as told") if told else None
 
 
 def time_folds(competition: Competition, timeline: Timeline, wanted: int | None) -> Folds:
@@ -92,7 +92,7 @@ def time_folds(competition: Competition, timeline: Timeline, wanted: int | None)
     return Folds("time", timeline.column, reason, fold, trains, parts, _series(competition, timeline))
 
 
-def _times(cells: pl.Series) -> np.ndarray:
+def times_of(cells: pl.Series) -> np.ndarray:
     ordered = cells.rank("dense") if cells.dtype == pl.String else cells.to_physical()
     numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else ordered
     return (numbers if numbers.null_count() == cells.null_count() else ordered).cast(pl.Float64).to_numpy()

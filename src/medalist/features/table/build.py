@@ -45,7 +45,7 @@ def build(source: Source) -> Built[State, Table]:
     # Without the test rows, nothing can be known of the later rows of a series, or of a new group.
     sees_test = known > source.train_count
     confined = set() if sees_test else {at for at, key in enumerate(all_keys) if _stays_in_one_fold(key, source)}
-    step_states, step_families = steps.build(source, skip, settings.add)
+    step_states, learned = steps.build(source, skip, settings.add)
     state = State(
         columns=layout,
         levels=levels,
@@ -55,7 +55,7 @@ def build(source: Source) -> Built[State, Table]:
         history=lags.learn_history(frame, source.folds, layout.numbers) if sees_test else None,
         steps=step_states,
     )
-    table = _assemble(state, source.rows, families | step_families, all_keys)
+    table = _assemble(state, source.rows, families | learned.numbers, all_keys + learned.keys)
     origins = table.number_origins + table.key_origins
     constant = _constant(table.numbers[: source.train_count]) + _constant(table.codes[: source.train_count])
     useless = (origin.name for origin, flat in zip(origins, constant, strict=True) if flat or origin.family in skip)
@@ -64,10 +64,9 @@ def build(source: Source) -> Built[State, Table]:
 
 def transform(state: State, rows: Rows) -> Table:
     families, labels = columns.read_columns(state.columns, rows.main)
-    families |= steps.transform(state.steps, rows)
-    return _assemble(
-        state, rows, families, keys.with_crosses(list(map(keys.encode, labels, state.levels)), state.crosses)
-    )
+    all_keys = keys.with_crosses(list(map(keys.encode, labels, state.levels)), state.crosses)
+    learned = steps.transform(state.steps, rows)
+    return _assemble(state, rows, families | learned.numbers, all_keys + learned.keys)
 
 
 def _assemble(state: State, rows: Rows, families: Families, all_keys: list[keys.Key]) -> Table:

@@ -9,6 +9,8 @@ from medalist.models.job import CurvePoint, Job, choose_stage, row_losses
 TIMED_ROUNDS = 8
 MOST_ROUNDS = 20_000
 HIGHEST_RATE = 0.3
+LONGEST = 7
+"""In usual lengths. On separable data the validation loss would fall for ever."""
 REFIT_STRETCH = 1.15
 """A refit sees more rows than the folds did, so it bears more rounds."""
 
@@ -27,7 +29,7 @@ def pace(job: Job[Any], rate: float, rounds: int) -> tuple[float, int]:
     usual_length = np.clip(np.sqrt(len(job.train)) / 4, 10, 60)
     length = REFIT_STRETCH * job.chosen["length"] if "length" in job.chosen else usual_length
     rate = float(np.clip(length / rounds, rate, max(rate, HIGHEST_RATE)))
-    return rate, rounds if len(job.valid) else int(np.clip(length / rate, 1, rounds))
+    return rate, int(np.clip((LONGEST * length if len(job.valid) else length) / rate, 1, rounds))
 
 
 def patience(rate: float) -> int:

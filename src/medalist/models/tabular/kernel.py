@@ -84,10 +84,10 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
 
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
-    chunks = np.array_split(weights.design.matrix(view, rows) * weights.stretch, 1 + len(rows) // CHUNK_ROWS)
-    return np.vstack(
-        [_outputs(weights, _similarity(_distances(chunk, weights.centres), weights.shape)) for chunk in chunks]
-    )
+    # In single precision, a row's answer would vary in the fifth digit with its place in the batch.
+    points, centres = (weights.design.matrix(view, rows) * weights.stretch).astype(float), weights.centres.astype(float)
+    chunks = np.array_split(points, 1 + len(rows) // CHUNK_ROWS)
+    return np.vstack([_outputs(weights, _similarity(_distances(chunk, centres), weights.shape)) for chunk in chunks])
 
 
 def _outputs(weights: Weights, similarity: np.ndarray) -> np.ndarray:

@@ -1,0 +1,54 @@
+"""Further labelled rows from outside the competition, read as its own are."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from medalist.competition.files import list_download
+from medalist.competition.names import listing
+from medalist.competition.new_rows import read_new_rows
+from medalist.competition.options import Options
+from medalist.competition.reading import Competition
+from medalist.competition.schema import Decision
+from medalist.competition.spelling import tidy
+from medalist.competition.tables import read_table
+from medalist.competition.task import encode_targets
+from medalist.errors import InputError
+
+
+def with_extra_rows(competition: Competition, path: Path, options: Options, scratch: Path) -> Competition:
+    """The rows of `path` follow the training rows. They need no ids, and have none in `train_ids`."""
+    schema, names = competition.schema, competition.target_names
+    if (
+        not path.is_file()
+        or len(files := list_download(path, scratch / f"extra {competition.train_count}").tables) != 1
+    ):
+        raise InputError(f"--extra: {path} is not a file with one table. Name such a file.")
+    table = read_table(files[0].path, str(path)).named_like([*schema.file_columns, *names])
+    table = tidy(table, options, schema.spellings.get(schema.main_table))
+    ids = {*schema.names("id"), *schema.names("ignored")}
+    absent = [name for name in (*schema.file_columns, *names) if name not in table.columns]
+    if missing := [name for name in absent if name not in ids]:
+        raise InputError(f"{path}: lacks the columns {listing(missing)}. Give it train's columns, blank if unknown.")
+    targets = encode_targets(table, names, competition.task)
+    kept = np.isfinite(targets).all(1)
+    frame = table.frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent).filter(kept)
+    rows, _ = read_new_rows(frame, schema, competition.layout, competition.stored_sides, scratch)
+    main, count, added = competition.rows.main, competition.train_count, len(frame)
+    blanks = "" if kept.all() else f"; {(~kept).sum():,} more have no target"
+    return replace(
+        competition,
+        rows=structs.replace(competition.rows, main=pl.concat([main[:count], rows.main, main[count:]], rechunk=True)),
+        train_count=count + added,
+        targets=np.vstack([competition.targets, targets[kept]]),
+        weight=np.append(competition.weight, np.full(added, competition.weight.mean())),
+        train_ids=pl.concat([competition.train_ids, competition.train_ids.clear(added)]),
+        decisions=[
+            *competition.decisions,
+            Decision("extra", f"{added:,} rows of {path.name}", f"never validated on{blanks}"),
+        ],
+        inputs=[*competition.inputs, path],
+    )

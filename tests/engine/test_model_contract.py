@@ -1,0 +1,117 @@
+"""What every registered family must do. Each runs in a worker, as in a run, on a contest that has every kind of data."""
+
+import json
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+from contests import write_contest
+from msgspec import structs
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from medalist import storage
+from medalist.api.inspection import understood
+from medalist.engine.orders import BuildView, Predict, Train
+from medalist.engine.own_code import OWN, OwnCode
+from medalist.engine.plans.recipe import Recipe
+from medalist.engine.record import REFIT
+from medalist.engine.session import Session
+from medalist.engine.store import RunFolder
+from medalist.engine.units import prediction_file
+from medalist.engine.workers import LocalWorkers
+from medalist.features.catalogue import load_view_module
+from medalist.models.catalogue import FAMILIES
+
+ROWS = 240
+# Pretrained families download weights, and have tests of their own.
+BUILT_IN = [family for family in FAMILIES if not {"transformers", "timm"} & set(family.needs)]
+SHAPES = [([0, 255], [120, 130]), ([0, 255, 255, 0, 0], [0, 0, 255, 255, 0]), ([0, 255, 0], [0, 128, 255])]
+WORDS = [["river", "boat", "harbour"], ["stone", "peak", "summit"], ["wheat", "barn", "meadow"]]
+
+
+def every_kind_of_data():
+    random = np.random.default_rng(0)
+    kinds = random.integers(3, size=ROWS)
+    pixels = random.integers(40, size=(ROWS, 12, 12))
+    for picture, kind in zip(pixels, kinds, strict=True):
+        picture[2 : 4 + 3 * kind, 3:9] = 250
+    features = pl.DataFrame(
+        {
+            "id": [f"{row:05}" for row in range(ROWS)],
+            "level": (kinds + random.normal(0, 0.15, ROWS)).round(3),
+            "story": [
+                f"We saw the {' and a '.join(random.choice(WORDS[kind], 4))} on day {row}."
+                for row, kind in enumerate(kinds)
+            ],
+            "drawing": [
+                json.dumps([(SHAPES[kind] + random.integers(9, size=np.shape(SHAPES[kind]))).tolist()])
+                for kind in kinds
+            ],
+        }
+        | {f"pixel{at}": column for at, column in enumerate(pixels.reshape(ROWS, -1).T)}
+    )
+    return features, kinds
+
+
+@pytest.fixture(scope="module")
+def workers():
+    pool = LocalWorkers(1)
+    yield pool
+    pool.close()
+
+
+@pytest.fixture(scope="module", params=["logloss", "rmse"])
+def opened(request, tmp_path_factory):
+    home, (features, kinds) = tmp_path_factory.mktemp("contract"), every_kind_of_data()
+    if request.param == "rmse":
+        contest = write_contest(home / "download", features, {"a": 100.5 + 10 * kinds, "b": (kinds == 1) * -0.01})
+    else:
+        # Class "b" has no training row at all.
+        labels = np.array(["a", "c", "d"])[kinds]
+        contest = write_contest(home / "download", features, {"kind": labels}, dict.fromkeys("abcd", 0.25))
+    features.select("id", tag=pl.Series([WORDS[kind] for kind in kinds])).explode("tag").write_csv(
+        contest.folder / "tags.csv"
+    )
+    with understood(contest.folder, None, {"metric": request.param, "folds": 3}) as read:
+        session = Session(None, read.options, *read.split(), OwnCode())
+    folders = RunFolder(home / "run"), RunFolder(home / "replay")
+    for folder in folders:
+        with session.opened(folder, time.monotonic(), 1):
+            pass
+    return session, *folders, contest.answers
+
+
+@pytest.mark.parametrize("family", BUILT_IN, ids=lambda family: f"{family.name}-{family.views[0]}")
+def test_a_family_learns_stores_replays_and_predicts_rows_alone(family, opened, workers, tmp_path):
+    session, folder, again, answers = opened
+    view, classifies = family.views[0], session.problem.task.metric == "logloss"
+    recipe = Recipe(f"{family.name}-{view}", family.name, view)
+    if family.name == OWN:
+        recipe = OwnCode({"mine": LogisticRegression() if classifies else Ridge()}).recipes()[0]
+    if family.runtime == "torch" and family.name != "hog":
+        recipe = structs.replace(recipe, settings={"epochs": 25})
+    workers.log = folder.path / "workers.log"
+    workers.run_all(BuildView(recipe, str(each.path), 1) for each in (folder, again) if not each.cached(view).exists())
+    workers.run_all([Train(recipe, str(folder.path), 0, 20, 1000, True)])
+    result = folder.load_result(recipe.name, 0)
+    if classifies:
+        np.testing.assert_allclose(result.test.sum(1), 1, atol=1e-3)
+        assert (np.array(list("abcd"))[result.test.argmax(1)] == answers["kind"].to_numpy()).mean() > 0.8
+    else:
+        assert np.corrcoef(result.test[:, 0], answers["a"])[0, 1] > 0.7
+        assert result.test.mean(0) == pytest.approx(answers.mean().row(0), rel=0.1, abs=0.01)
+
+    refit = Train(recipe, str(folder.path), REFIT, 0.3, 1000, True, result.chosen)
+    replay = structs.replace(refit, folder=str(again.path), replay_from=str(folder.path))
+    workers.run_all([refit, replay])
+    np.testing.assert_array_equal(*(each.load_result(recipe.name, REFIT).test for each in (folder, again)))
+
+    module, picked = load_view_module(view), [ROWS - 1, ROWS - 7]
+    state = storage.load(folder.view_state(view), module.State)
+    storage.save(
+        tmp_path / view, module.transform(state, structs.replace(session.rows, main=session.rows.main[picked]))
+    )
+    workers.run_all([Predict(recipe, str(folder.path), 0, str(tmp_path), len(picked))])
+    alone = np.load(prediction_file(tmp_path, recipe.name, 0))
+    np.testing.assert_allclose(alone, result.test[[-1, -7]], atol=0.02, rtol=0.002)
