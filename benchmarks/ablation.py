@@ -68,7 +68,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     problem, table = prepare(arguments.download, arguments.metric)
-    families = [origin.family for origin in table.number_origins if origin.name not in table.left_out]
+    families = [
+        origin.family for origin in table.number_origins + table.key_origins if origin.name not in table.left_out
+    ]
     sign = 1 if find_metric(arguments.metric).higher_is_better else -1
     default = fold_scores(problem, table, ONLY_ON_REQUEST, arguments.seeds)
     print(f"With the default families: {default.mean():.4f}\n")

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
-from medalist.engine.plans import pictures, tabular, text
+from medalist.engine.plans import pictures, related, tabular, text
 from medalist.engine.plans.recipe import Recipe, Situation
 from medalist.errors import InputError
 from medalist.models.catalogue import FAMILIES, find_family
@@ -46,11 +46,11 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
 def _combined(situation: Situation) -> list[Recipe]:
     table, words, drawn = tabular.recipes(situation), text.recipes(situation), pictures.recipes(situation)
     if situation.named:
-        return drawn + words + table
+        return related.extend(drawn + words + table, situation)
     if drawn:
         # The columns beside a picture seldom say much, so they get one quick model and no more.
         quick = [recipe for recipe in table + words if recipe.family == "linear"][:1]
         return [structs.replace(recipe, share=0.02, folds=2, refit="never", spare=False) for recipe in quick] + drawn
     if words and text.text_dominates(situation):
         return words + [structs.replace(recipe, spare=True) for recipe in table if recipe.name == "lightgbm"]
-    return table[:2] + words + table[2:]
+    return related.extend(table[:2] + words + table[2:], situation)

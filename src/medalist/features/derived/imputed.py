@@ -5,6 +5,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist.competition.schema import Rows
+from medalist.features.derived.traits import Trait, missing_cells
 from medalist.features.feature import Feature
 from medalist.features.view import Source
 
@@ -24,7 +25,7 @@ class Partner(Struct, frozen=True):
 
 
 class State(Struct, frozen=True):
-    gappy: list[str]
+    counts: list[Trait]
     partners: dict[str, list[Partner]]
     units: dict[str, float]
     """The size above which each column is read logarithmically."""
@@ -32,25 +33,21 @@ class State(Struct, frozen=True):
 
 def build(source: Source) -> tuple[State, list[Feature]]:
     sample = source.rows.main[: source.known_count].gather_every(1 + source.known_count // SAMPLED_ROWS)
-    columns = source.schema.names("number", "category", "text", "datetime", "colour")
-    gappy = [name for name in columns if sample[name].has_nulls()]
     numbers = [name for name in source.schema.names("number")[:MOST_COLUMNS] if sample[name].count()]
     wanting = [name for name in numbers if sample[name].null_count() > 0.03 * len(sample)]
-    state = State(gappy, {}, {})
+    state = State(missing_cells(source), {}, {})
     if wanting:
         units = {name: float(np.median(sample[name].drop_nulls().abs().to_numpy())) / 10 or 1 for name in numbers}
         values = np.column_stack([_straightened(sample[name], units[name]) for name in numbers])
         found = _partners(values, numbers)
         filled = sorted((name for name in wanting if found[name]), key=lambda name: sample[name].null_count())
-        state = State(gappy, {name: found[name] for name in filled[:MOST_FILLED]}, units)
+        state = State(state.counts, {name: found[name] for name in filled[:MOST_FILLED]}, units)
     return state, transform(state, source.rows)
 
 
 def transform(state: State, rows: Rows) -> list[Feature]:
-    frame, features = rows.main, []
-    if len(state.gappy) > 1:
-        missing = frame[state.gappy].select(pl.sum_horizontal(pl.all().is_null())).to_series()
-        features.append(Feature("missing cells", ("missing values",), missing.to_numpy().astype(np.float32)))
+    frame = rows.main
+    features = [Feature(count.name, count.sources, count.values(rows).astype(np.float32)) for count in state.counts]
     for name, partners in state.partners.items():
         total, precision = np.zeros(len(frame)), np.zeros(len(frame))
         for partner in partners:

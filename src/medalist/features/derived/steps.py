@@ -1,14 +1,15 @@
 """The families of the table that learn a state of their own, and the one way in which they are run."""
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict, cast
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict, cast
 
 from medalist.competition.schema import Rows
 from medalist.errors import InputError
-from medalist.features.derived import cross_tabs, imputed, measures, ranks, spans
+from medalist.features.derived import cross_tabs, imputed, measures, neighbourhoods, periods, ranks, ratios, spans
 from medalist.features.feature import Feature
 from medalist.features.related import colours, names, peers, statistics, topics, vectors
 from medalist.features.related.memory import one_pass
+from medalist.features.table.keys import Key
 from medalist.features.text import summary
 from medalist.features.view import Source
 
@@ -16,9 +17,15 @@ from medalist.features.view import Source
 class Step(Protocol):
     State: Any
 
-    def build(self, source: Source) -> tuple[Any, list[Feature]]: ...
+    def build(self, source: Source) -> tuple[Any, Sequence[Feature | Key]]: ...
 
-    def transform(self, state: Any, rows: Rows) -> list[Feature]: ...
+    def transform(self, state: Any, rows: Rows) -> Sequence[Feature | Key]: ...
+
+
+class Output(NamedTuple):
+    numbers: dict[str, list[Feature]]
+    """By family."""
+    keys: list[Key]
 
 
 STEPS = cast(
@@ -34,6 +41,9 @@ STEPS = cast(
         "measure": measures,
         "span": spans,
         "rank": ranks,
+        "ratio": ratios,
+        "period": periods,
+        "neighbourhood": neighbourhoods,
         "imputed": imputed,
         "cross-tab": cross_tabs,
     },
@@ -47,7 +57,7 @@ else:
     States = TypedDict("States", {family: step.State for family, step in STEPS.items()}, total=False)
 
 
-def build(source: Source, skip: Collection[str], add: Collection[str]) -> tuple[States, dict[str, list[Feature]]]:
+def build(source: Source, skip: Collection[str], add: Collection[str]) -> tuple[States, Output]:
     """The states and features of the families that found something."""
     if unknown := set(add) - set(STEPS):
         raise InputError(f"views.table.add: there is no family {min(unknown)!r}. Add {', '.join(ONLY_ON_REQUEST)}.")
@@ -55,9 +65,14 @@ def build(source: Source, skip: Collection[str], add: Collection[str]) -> tuple[
     with one_pass():
         built = {family: STEPS[family].build(source) for family in chosen}
     states = {family: state for family, (state, features) in built.items() if features}
-    return states, {family: built[family][1] for family in states}
+    return states, _sorted({family: built[family][1] for family in states})
 
 
-def transform(states: States, rows: Rows) -> dict[str, list[Feature]]:
+def transform(states: States, rows: Rows) -> Output:
     with one_pass():
-        return {family: step.transform(states[family], rows) for family, step in STEPS.items() if family in states}
+        return _sorted({name: step.transform(states[name], rows) for name, step in STEPS.items() if name in states})
+
+
+def _sorted(found: dict[str, Sequence[Feature | Key]]) -> Output:
+    numbers = {family: [one for one in each if isinstance(one, Feature)] for family, each in found.items()}
+    return Output(numbers, [one for each in found.values() for one in each if isinstance(one, Key)])
