@@ -18,8 +18,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     units: int = 24
     dropout: float = 0.1
     batch_size: int = 128
-    learning_rate: float = 0.01
-    epochs: int = 40
+    learning_rate: float = 0.3
+    """High, because the average divides every embedding by `tokens`."""
+    head_rate: float = 0.003
+    """The dense layers' rate, as a multiple of the embeddings'."""
+    weight_decay: float = 0.003
+    epochs: int = 12
     patience: int = 3
 
 
@@ -66,12 +70,19 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
             return False
         record()
         if not len(job.valid):
-            return len(rounds) >= job.chosen.get("rounds", settings.epochs / 4)
+            return len(rounds) >= job.chosen.get("rounds", settings.epochs / 2)
         losses = [row_losses(job, job.valid, stage) @ job.weight[job.valid] for stage in stages]
         return len(losses) - int(np.argmin(losses)) > settings.patience
 
     epochs = settings.epochs * per_round / per_epoch
-    schedule = torch_loop.Schedule(settings.batch_size, settings.learning_rate, epochs, warm_up=0.01)
+    schedule = torch_loop.Schedule(
+        settings.batch_size,
+        settings.learning_rate,
+        epochs,
+        settings.weight_decay,
+        0.01,
+        rate_scales={"head": settings.head_rate},
+    )
     curve = torch_loop.train(network, batch, job, schedule, stop=stop)
     record()
     best, held_out = choose_stage(job, stages) if len(job.valid) else (len(rounds) - 1, None)
