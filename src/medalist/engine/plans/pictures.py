@@ -7,7 +7,7 @@ from msgspec import structs
 from medalist.engine.plans.recipe import Recipe, Situation
 
 BASELINES = ("mlp", "lenet", "forest")
-MOST_SVM_ROWS = 25_000
+MOST_SVM_ROWS = 100_000
 """The SVM learns from a sample of larger data, and then falls too far behind the networks to help them."""
 MOST_THREADS = 4
 """Beyond this, more networks gain more than faster ones."""

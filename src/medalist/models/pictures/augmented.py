@@ -20,6 +20,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
 
 MOST_EPOCHS = 300
+SCARCE_CLASS_ROWS = 200
 PREDICTION_SHARE = 0.06
 """The most time that further views of the test rows may take from training."""
 
@@ -59,7 +60,11 @@ def batch_size(job: Job[Any], settings: AugmentedSettings) -> int:
 def dropout(job: Job[Any], settings: AugmentedSettings) -> float:
     if settings.dropout is not None:
         return settings.dropout
-    return 0.2 if len(job.train) < 200 * max(job.class_counts) else 0.0
+    return 0.2 if classes_are_scarce(job) else 0.0
+
+
+def classes_are_scarce(job: Job[Any]) -> bool:
+    return len(job.train) < SCARCE_CLASS_ROWS * max(job.class_counts)
 
 
 def train_augmented(
@@ -110,5 +115,5 @@ def fixed_batcher(inputs: Inputs, warp: np.ndarray | None = None) -> Batcher:
 
 def _strength(job: Job[Any], epochs: float) -> float:
     """More for each doubling of the epochs. Little where a target is a number, which may be a place or a size."""
-    strength = min(0.7 + 0.12 * math.log2(1 + epochs), 1.5)
+    strength = min(0.7 + 0.08 * math.log2(1 + epochs), 1.5)
     return strength if all(job.class_counts) else strength / 4

@@ -12,7 +12,7 @@ from medalist.metrics.task import total_width
 from medalist.models.job import Fit, Job
 from medalist.models.pictures import augmented
 from medalist.models.pictures.augmented import AugmentedSettings, Count
-from medalist.models.pictures.layers import Head, Residual, convolution
+from medalist.models.pictures.layers import Head, MeanPool, Residual, convolution
 from medalist.models.pictures.planes import AnyView, Size, channel_count, planes, size_within
 from medalist.models.torch_loop import export_tensors, import_tensors, start
 
@@ -48,6 +48,8 @@ class Shape(Struct, frozen=True):
     channels: int
     width: int
     depth: int
+    pooled: bool
+    """The head sees the mean over positions, which takes longer to train but fewer rows."""
 
     def stages(self) -> list[tuple[int, Size]]:
         """The width and size of each stage's output. The last three are 1, 2 and 4 times `width` wide."""
@@ -66,7 +68,7 @@ class Shape(Struct, frozen=True):
         for stage, (width, size) in enumerate(self.stages()):
             total += math.prod(size) * width * (4 * channels + 9 * self.depth * width if stage else 16 * channels)
             channels = width
-        return total
+        return total + self.pooled * math.prod(size) * 4 * channels**2
 
 
 class Weights(Struct, frozen=True):
@@ -88,10 +90,12 @@ class Network(nn.Module):
             self.body.append(convolution(channels, width, kernel, kernel, (size[0] % kernel[0], size[1] % kernel[1])))
             self.body.extend(Residual(convolution(width, width)) for _ in range(shape.depth))
             channels, size = width, halved
-        self.head = Head(channels * math.prod(size), outputs, dropout)
+        if shape.pooled:
+            self.body.extend([convolution(channels, 4 * channels, (1, 1)), MeanPool()])
+        self.head = Head(channels * (4 if shape.pooled else math.prod(size)), outputs, dropout)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.head(self.body(pictures).permute(0, 2, 3, 1).flatten(1))
+        return self.head(self.body(pictures).movedim(1, -1).flatten(1))
 
 
 def fit(job: Job[AnyView], settings: Settings) -> Fit[Weights]:
@@ -113,9 +117,15 @@ def predict(weights: Weights, view: AnyView, rows: np.ndarray) -> np.ndarray:
 
 
 def affordable_shape(job: Job[AnyView], settings: Settings) -> Shape:
-    channels = channel_count(job.view)
+    channels, pooled = channel_count(job.view), augmented.classes_are_scarce(job)
     shapes = [
-        Shape(size_within(job.view, settings.side or side), channels, settings.width or width, settings.depth or depth)
+        Shape(
+            size_within(job.view, settings.side or side),
+            channels,
+            settings.width or width,
+            settings.depth or depth,
+            pooled,
+        )
         for side, width, depth in LADDER
     ]
     probed = shapes[PROBED_RUNG]

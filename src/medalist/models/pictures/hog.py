@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from scipy.linalg import cholesky, solve_triangular
 
 from medalist.metrics.task import head_slices, total_width
-from medalist.models.job import Fit, Job
+from medalist.models.job import Fit, Job, row_losses
 from medalist.models.pictures.augmented import Count, Positive
 from medalist.models.pictures.gradients import BATCH_ROWS, histograms
 from medalist.models.pictures.mirror import mirroring_keeps_targets
@@ -21,14 +21,16 @@ from medalist.models.torch_loop import start
 SHARPNESSES = np.geomspace(2, 200, 30, dtype=np.float32)
 MOST_CALIBRATING_ROWS = 1000
 FEWEST_ROWS = 20
+CANDIDATES_PER_ROW = 6
+RANDOM_SHARE = 0.4
 KERNEL_ROWS = 512
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     gamma: Positive = 1.0
     """Of the kernel, in units of the mean squared distance between rows."""
-    penalty: Annotated[float, Meta(ge=0.01)] = 0.1
-    most_rows: Count = 9000
+    penalty: Annotated[float, Meta(ge=0.01)] = 0.02
+    most_rows: Count = 10_000
     """Memory grows with the square of this."""
     mirror: bool | None = None
 
@@ -45,26 +47,11 @@ class Weights(Struct, frozen=True):
 def fit(job: Job[AnyView], settings: Settings) -> Fit[Weights]:
     start(job)
     mirror = mirroring_keeps_targets(job) if settings.mirror is None else settings.mirror
-    rows = np.random.default_rng(job.seed).permutation(job.train)[: _affordable_rows(job, settings, 1 + mirror)]
-    support = histograms(job.view, rows).numpy()
-    gamma = settings.gamma / max(2 * float(support.var(0).sum()), 0.05)
-    system = np.zeros((len(rows), len(rows)), np.float32)
-    for features in (support, histograms(job.view, rows, mirrored=True).numpy()) if mirror else (support,):
-        for first in range(0, len(rows), KERNEL_ROWS):
-            # The system is symmetric, so only its lower half is filled.
-            last = first + KERNEL_ROWS
-            system[first:last, :last] += _kernel(features[first:last], support[:last], gamma)
-    system[np.diag_indices(len(rows))] += settings.penalty / job.weight[rows].clip(1e-3, 10)
-    # The transpose is in LAPACK's order, so the factor takes its place in memory.
-    factor = cholesky(system.T, overwrite_a=True, check_finite=False).T
-    targets = _spread_targets(job, rows)
-    intercepts = targets.mean(0)
-    whitened = solve_triangular(factor, targets - intercepts, lower=True, check_finite=False)
-    # The factor's lower left block predicts the last rows from the others, which calibrates for free.
-    seen = len(rows) - min(max(len(rows) // 5, 1), MOST_CALIBRATING_ROWS)
-    scales = _sharpness(job, factor[seen:, :seen] @ whitened[:seen] + intercepts, targets[seen:])
-    coefficients = solve_triangular(factor.T, whitened, check_finite=False) * scales
-    return Fit(Weights(support, gamma, mirror, coefficients, intercepts * scales, job.class_counts))
+    count = _affordable_rows(job, settings, 1 + mirror)
+    rows = np.random.default_rng(job.seed).permutation(job.train)[: CANDIDATES_PER_ROW * count]
+    if len(rows) > count:
+        rows = _telling_rows(job, rows, count, settings, mirror)
+    return Fit(_solve(job, rows, settings, mirror))
 
 
 def predict(weights: Weights, view: AnyView, rows: np.ndarray) -> np.ndarray:
@@ -81,6 +68,40 @@ def predict(weights: Weights, view: AnyView, rows: np.ndarray) -> np.ndarray:
     return scores
 
 
+def _telling_rows(job: Job[AnyView], shuffled: np.ndarray, count: int, settings: Settings, mirror: bool) -> np.ndarray:
+    """As in any SVM, the rows near a border matter most. A pilot on a random part finds them."""
+    random, others = np.split(shuffled, [max(int(count * RANDOM_SHARE), 1)])
+    losses = row_losses(job, others, predict(_solve(job, random, settings, mirror), job.view, others))
+    places = count - len(random)
+    if (losses > np.log(2)).sum() > places / 2:
+        # Where mistakes are many, the worst of them are noise rather than borders.
+        return shuffled[:count]
+    return np.concatenate([others[np.argsort(-losses, kind="stable")[:places]], random])
+
+
+def _solve(job: Job[AnyView], rows: np.ndarray, settings: Settings, mirror: bool) -> Weights:
+    """The last of `rows` must be a random sample, since they calibrate."""
+    support = histograms(job.view, rows).numpy()
+    gamma = settings.gamma / max(2 * float(support.var(0).sum()), 0.05)
+    system = np.zeros((len(rows), len(rows)), np.float32)
+    for features in (support, histograms(job.view, rows, mirrored=True).numpy()) if mirror else (support,):
+        for first in range(0, len(rows), KERNEL_ROWS):
+            # The system is symmetric, so only its lower half is filled.
+            last = first + KERNEL_ROWS
+            system[first:last, :last] += _kernel(features[first:last], support[:last], gamma)
+    system[np.diag_indices(len(rows))] += settings.penalty / job.weight[rows].clip(1e-3, 3)
+    # The transpose is in LAPACK's order, so the factor takes its place in memory.
+    factor = cholesky(system.T, overwrite_a=True, check_finite=False).T
+    targets = _spread_targets(job, rows)
+    intercepts = targets.mean(0)
+    whitened = solve_triangular(factor, targets - intercepts, lower=True, check_finite=False)
+    # The factor's lower left block predicts the last rows from the others, which calibrates for free.
+    seen = len(rows) - min(max(len(rows) // 5, 1), MOST_CALIBRATING_ROWS)
+    scales = _sharpness(job, factor[seen:, :seen] @ whitened[:seen] + intercepts, targets[seen:])
+    coefficients = solve_triangular(factor.T, whitened, check_finite=False) * scales
+    return Weights(support, gamma, mirror, coefficients, intercepts * scales, job.class_counts)
+
+
 def _kernel(features: np.ndarray, support: np.ndarray, gamma: float) -> np.ndarray:
     """Rows have length 1, so their squared distance is 2 less twice their product."""
     exponents = (features * (2 * gamma)) @ support.T
@@ -94,9 +115,11 @@ def _affordable_rows(job: Job[AnyView], settings: Settings, passes: int) -> int:
     describing = seconds_for(job, lambda: histograms(job.view, sample)) / BATCH_ROWS
     pairing = seconds_for(job, lambda: _kernel(features, features, 1.0)) / len(features) ** 2
     counts = np.arange(1.0, min(len(job.train), settings.most_rows) + 1)
-    pairs = passes * counts * (counts / 2 + job.rows_to_predict)
+    candidates = np.minimum(CANDIDATES_PER_ROW * counts, len(job.train)) * (counts < len(job.train))
+    pairs = passes * counts * (counts / 2 + job.rows_to_predict + RANDOM_SHARE * candidates)
     products = counts**3 / 4 + (counts**2 + pairs) * total_width(job.class_counts)
-    seconds = passes * describing * (counts + job.rows_to_predict) + pairing * (pairs + products / features.shape[1])
+    seconds = passes * describing * (counts + candidates + job.rows_to_predict)
+    seconds += pairing * (pairs + products / features.shape[1])
     return int(counts[(counts <= FEWEST_ROWS) | (seconds * 1.4 < job.clock.left())].max())
 
 

@@ -20,6 +20,13 @@ class Residual(nn.Sequential):
         return values + super().forward(values)
 
 
+class MeanPool(nn.Module):
+    """The mean over positions, doubled to make up for the spread that averaging takes away."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values.mean((2, 3)) * 2
+
+
 class Head(nn.Linear):
     """Starts at zero. Its inputs are scaled down by their number, so that one learning rate suits any width."""
 

@@ -12,7 +12,7 @@ from medalist.metrics.task import total_width
 from medalist.models.job import Fit, Job
 from medalist.models.pictures import augmented
 from medalist.models.pictures.augmented import AugmentedSettings, Count
-from medalist.models.pictures.layers import Head, Residual, convolution
+from medalist.models.pictures.layers import Head, MeanPool, Residual, convolution
 from medalist.models.pictures.paths import Paths, warped_paths
 from medalist.models.torch_loop import export_tensors, import_tensors, start
 
@@ -43,11 +43,11 @@ class Network(nn.Module):
         for channels, wider in ((width, 2 * width), (2 * width, 3 * width)):
             self.body.append(convolution(channels, wider, (1, 3), (1, 2)))
             self.body.append(Residual(convolution(wider, wider, (1, 3))))
-        self.body.append(convolution(3 * width, 8 * width, (1, 1)))
+        self.body.extend([convolution(3 * width, 8 * width, (1, 1)), MeanPool()])
         self.head = Head(8 * width, outputs, dropout)
 
     def forward(self, steps: Tensor) -> Tensor:
-        return self.head(self.body(steps).mean((2, 3)) * 2)
+        return self.head(self.body(steps))
 
 
 def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
