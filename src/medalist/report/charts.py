@@ -61,6 +61,8 @@ def _settings(x_axis: Axis, x: np.ndarray, y_axis: Axis, y: np.ndarray) -> dict[
         "x_labels": _ticks(x_axis, *x_range),
         "y_labels": _ticks(y_axis, *y_range),
         "truncate_label": -1,
+        # Left to itself, pygal picks major ticks by arithmetic that overflows on extreme values.
+        "y_labels_major_every": 1,
         "show_legend": False,
         "style": Style(label_font_size=12),
         "css": (),

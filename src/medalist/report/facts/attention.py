@@ -10,8 +10,8 @@ from medalist.report.stored import StoredRun
 from medalist.report.wording import percent
 
 MOST_FOLDS = 2
-MOST_FIELDS = 15
-MOST_EXAMPLES = 4
+MOST_FIELDS = 12
+MOST_EXAMPLES = 3
 MOST_TOKENS = 400
 
 

@@ -64,7 +64,7 @@ def _features(run: StoredRun, rows: np.ndarray) -> tuple[str, np.ndarray]:
     if run.pictures is not None:
         return "pixels", run.pictures.matrix(rows)
     texts = [values for column, values in run.columns.items() if column.kind == "text"]
-    if texts and (run.table is None or len(texts) >= len(run.schema.names("number", "category", "datetime"))):
+    if texts and len(texts) >= len(run.schema.names("number", "category", "datetime")):
         cells = [values.gather(rows).fill_null("").str.slice(0, SAMPLED_CHARACTERS).to_list() for values in texts[:3]]
         return "words and characters", _term_weights([" ".join(row).lower() for row in zip(*cells, strict=True)])
     if run.table is not None:
@@ -111,7 +111,9 @@ def _term_weights(texts: list[str]) -> np.ndarray:
 def _groups(classes: tuple[str, ...], truth: np.ndarray) -> list[tuple[str, str, np.ndarray]]:
     """A name, a colour and a mask of rows for each: the classes, or bands of a number."""
     if classes:
-        return [(cell(classes[int(label)], 24), f"c{at}", truth == label) for at, label in enumerate(np.unique(truth))]
+        # Few classes keep the colours that they have in the chart of the target.
+        labels = range(len(classes)) if len(classes) <= COLOURS else np.unique(truth).astype(np.int64)
+        return [(cell(classes[label], 24), f"c{at}", truth == label) for at, label in enumerate(labels)]
     band = np.searchsorted(np.quantile(truth, np.arange(1, SHADES) / SHADES), truth)
     masks = {at: band == at for at in np.unique(band)}
     return [(f"up to {number(truth[inside].max(), 3)}", f"q{at}", inside) for at, inside in masks.items()]

@@ -37,7 +37,7 @@ def warnings(run: StoredRun) -> list[Finding]:
     ]
     for model in run.blended[:EXAMINED_MODELS]:
         rises = [overfit_rise(result) for result in run.results(model)]
-        if rises and (rise := float(np.median(rises))) > OVERFIT_RISE:
+        if model.weight and rises and (rise := float(np.median(rises))) > OVERFIT_RISE:
             found.append(
                 Finding(
                     "overfitting",
