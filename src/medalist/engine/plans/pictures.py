@@ -1,6 +1,6 @@
 """The plan for pixel columns, image files and drawings."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import structs
 
@@ -14,12 +14,8 @@ MOST_THREADS = 4
 
 
 def recipes(situation: Situation) -> list[Recipe]:
-    schema = situation.schema
-    views = [
-        view
-        for view, names in (("images", schema.names("pixel", "image")), ("strokes", schema.names("strokes")))
-        if names
-    ]
+    columns = {"images": situation.schema.names("pixel", "image"), "strokes": situation.schema.names("strokes")}
+    views = [view for view, names in columns.items() if names]
     return [recipe for view in views for recipe in _for_view(situation, view, "" if len(views) == 1 else f"-{view}")]
 
 
@@ -28,7 +24,9 @@ def _for_view(situation: Situation, view: str, suffix: str) -> list[Recipe]:
     folds = min(max(situation.cpus // threads - 1, 1), situation.fold_count)
 
     def recipe(family: str, share: float, **settings: Any) -> Recipe:
-        return Recipe(family + suffix, family, view, settings, share, folds, "beside", threads)
+        # On one core, a refit would halve the time of a fold that already has most of the rows.
+        refit: Literal["beside", "never"] = "beside" if situation.cpus > 1 else "never"
+        return Recipe(family + suffix, family, view, settings, share, folds, refit, threads)
 
     plan = [recipe("cnn", 1.0)]
     if view == "strokes":
