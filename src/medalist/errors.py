@@ -7,3 +7,7 @@ class MedalistError(Exception):
 
 class InputError(MedalistError, ValueError):
     """A file or option is wrong. The message names it and the remedy; the command line exits with status 2."""
+
+
+class DamagedError(InputError):
+    """A part of a run folder is missing or cannot be read."""

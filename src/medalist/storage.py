@@ -4,6 +4,7 @@ A value is any tree of `msgspec.Struct`, containers and scalars whose leaves may
 `pl.DataFrame` or `File`. It becomes a folder: `value.json` for the tree, and a file for each heavy leaf.
 """
 
+import io
 import os
 import shutil
 from pathlib import Path
@@ -11,7 +12,10 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
-from safetensors.numpy import load_file, save_file
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from medalist.errors import DamagedError
 
 T = TypeVar("T")
 
@@ -54,13 +58,15 @@ def save(folder: Path, value: object) -> None:
         elif isinstance(leaf, File):
             (draft / (name := name + leaf.suffix)).write_bytes(leaf.content)
         else:
-            leaf.write_parquet(draft / (name := f"{name}.parquet"), compression="lz4")
+            # Through memory, so that a full disk raises the system's error and not one of Polars'.
+            leaf.write_parquet(content := io.BytesIO(), compression="lz4")
+            (draft / (name := f"{name}.parquet")).write_bytes(content.getbuffer())
         names.append(name)
         return name
 
     try:
         (draft / "value.json").write_bytes(msgspec.json.encode(value, enc_hook=store_leaf))
-        save_file(small_arrays, draft / "arrays.safetensors")
+        (draft / "arrays.safetensors").write_bytes(safetensors.numpy.save(small_arrays))
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -68,7 +74,14 @@ def save(folder: Path, value: object) -> None:
 
 def load(folder: Path, kind: type[T]) -> T:
     """Read what `save` stored. Large arrays are read-only memory maps."""
-    small_arrays = load_file(folder / "arrays.safetensors")
+    try:
+        return _load(folder, kind)
+    except (OSError, ValueError, EOFError, msgspec.DecodeError, SafetensorError) as error:
+        raise DamagedError(f"{folder} is damaged ({error}). Restore it, or run again into a new folder.") from error
+
+
+def _load(folder: Path, kind: type[T]) -> T:
+    small_arrays = safetensors.numpy.load_file(folder / "arrays.safetensors")
 
     def load_leaf(leaf_kind: Any, name: str) -> Any:
         path = folder / Path(name).name
@@ -78,7 +91,10 @@ def load(folder: Path, kind: type[T]) -> T:
             return File(path.suffix, path.read_bytes())
         import polars as pl  # Most workers never need it.
 
-        return pl.read_parquet(path, glob=False)
+        try:
+            return pl.read_parquet(path, glob=False)
+        except pl.exceptions.PolarsError as error:
+            raise ValueError(error) from error
 
     return msgspec.json.decode((folder / "value.json").read_bytes(), type=kind, dec_hook=load_leaf)
 

@@ -1,4 +1,4 @@
-"""What every registered family must do. Each runs in a worker, as in a run, on a contest that has every kind of data."""
+"""What every registered family must do. Each runs in a worker, as in a run, on a contest with every kind of data."""
 
 import json
 import time

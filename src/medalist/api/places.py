@@ -18,7 +18,7 @@ def path_of(download: Download) -> Path | None:
 
 
 def choose_folder(out: PathLike | None, home: Path | None, title: str, fingerprint: str = "") -> RunFolder:
-    """`out`; or under `runs/`, the unfinished folder of the same run or a new one. Never inside the download, `home`."""
+    """`out`, or under `runs/` the same run's unfinished folder or a new one. Never inside the download, `home`."""
     if out is not None:
         if home and Path(out).resolve().is_relative_to(home):
             raise InputError(

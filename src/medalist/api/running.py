@@ -17,7 +17,7 @@ from medalist.errors import InputError, MedalistError
 from medalist.report.page import write_report
 
 UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600}
-REPORT_SECONDS = 0.5
+REPORT_SECONDS = 0.4
 
 
 def run(

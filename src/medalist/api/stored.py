@@ -74,13 +74,11 @@ class Run:
             self._folder.save_record(self.record)
 
     def _repr_html_(self) -> str:
-        page = self.path / "report.html"
-        frame = (
-            f'<iframe sandbox style="width:100%;height:720px;border:0" srcdoc="{html.escape(page.read_text("utf-8"))}"></iframe>'
-            if page.exists()
-            else ""
-        )
-        return f"<pre>{html.escape(str(self))}</pre>{frame}"
+        summary, page = f"<pre>{html.escape(str(self))}</pre>", self.path / "report.html"
+        if not page.exists():
+            return summary
+        content = html.escape(page.read_text("utf-8"))
+        return f'{summary}<iframe sandbox style="width:100%;height:720px;border:0" srcdoc="{content}"></iframe>'
 
     def __str__(self) -> str:
         record = self.record

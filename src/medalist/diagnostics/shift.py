@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
+from medalist.competition.names import listing
 from medalist.competition.schema import Schema
 from medalist.diagnostics.finding import Finding
 from medalist.features.table.table import Origin, Table
@@ -50,7 +51,7 @@ def leave_out_strangers(table: Table, train_count: int, folds: Folds) -> tuple[T
     names = [origin.name for origin in origins if origin.name in columns or not columns & set(origin.sources)]
     finding = Finding(
         "shift",
-        f"Left out, because most test values lie outside what train has seen: {_listed(names)}.",
+        f"Left out, because most test values lie outside what train has seen: {listing(names)}.",
         "Check whether train and test record these in different ways, and make them agree to use them.",
     )
     return structs.replace(table, left_out=table.left_out | {origin.name for origin in origins + derived}), [finding]
@@ -84,7 +85,7 @@ def find_shift(schema: Schema, frame: pl.DataFrame, train_count: int) -> Shift:
     )
     finding = Finding(
         "shift",
-        f"Test rows differ from training rows (a classifier tells them apart with AUC {auc:.2f}) in: {_listed(shifted)}.",
+        f"Test rows differ from training rows (a classifier's AUC is {auc:.2f}) in: {listing(shifted)}.",
         "Validation, blending and calibration are weighted toward test-like rows; trust `cv` over the plain figure.",
     )
     return Shift(_tempered(np.asarray(log_odds)), [finding])
@@ -143,7 +144,3 @@ def _tempered(log_odds: np.ndarray) -> np.ndarray:
 
 def _thinned(rows: np.ndarray) -> np.ndarray:
     return rows[:: 1 + len(rows) // SAMPLED_ROWS]
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

@@ -1,6 +1,7 @@
 """Decides what each free core does next, and for how long."""
 
 import math
+import shutil
 import time
 
 from msgspec import structs
@@ -12,6 +13,7 @@ from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import REFIT, Member, Problem
 from medalist.engine.store import RunFolder
 from medalist.engine.workers import Outcome
+from medalist.errors import DamagedError
 
 LEAST_UNIT_SECONDS = 0.05
 
@@ -44,7 +46,10 @@ class Agenda:
         entry = Entry(recipe, min(recipe.folds or len(self._folds), len(self._folds)), self._folds.kind == "time")
         for fold in (REFIT, *range(len(self._folds))):
             if self.folder.result(name, fold).exists():
-                entry.done[fold] = Done.of(self.folder.load_result(name, fold))
+                try:
+                    entry.done[fold] = Done.of(self.folder.load_result(name, fold))
+                except DamagedError:
+                    shutil.rmtree(self.folder.result(name, fold).parent)
         self.entries[name] = entry
         return entry
 
@@ -52,7 +57,10 @@ class Agenda:
         """The most urgent work that can start now. Spare recipes wait until all others have started."""
         waiting = [entry for entry in self.entries.values() if entry.waiting]
         blocked: list[Entry] = []
-        for entry in sorted(waiting, key=lambda entry: entry.recipe.spare and entry.unit_seconds is None):
+        core_seconds = seconds_left * self.cpus
+        for entry in sorted(
+            waiting, key=lambda entry: (entry.is_hog(core_seconds), entry.recipe.spare and entry.unit_seconds is None)
+        ):
             recipe = entry.recipe
             if recipe.spare and entry.unit_seconds is None and any(not other.recipe.spare for other in blocked):
                 break
@@ -73,6 +81,11 @@ class Agenda:
             self._prepared.add(recipe.family)
             return Prepare(recipe)
         return None
+
+    def patience(self, order: Order, seconds_left: float) -> float:
+        """How long `order` may run before it is taken to hang. Only other recipes' need of its core limits that."""
+        others_wait = any(entry.waiting for name, entry in self.entries.items() if name != order.recipe.name)
+        return max(4 * order.seconds + 5, 0.4 * seconds_left) if isinstance(order, Train) and others_wait else math.inf
 
     def is_held_up(self, running: list[Order]) -> bool:
         """Whether work waits for a view or for more cores, so that nothing should be added ahead of it."""

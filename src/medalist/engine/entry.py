@@ -72,6 +72,11 @@ class Entry:
     def short_of_time(self) -> bool:
         return any(unit.seconds > 0.8 * unit.allowed_seconds for unit in self.done.values())
 
+    def is_hog(self, core_seconds: float) -> bool:
+        """It overruns its slice so far that finishing it would take most of `core_seconds`, so it goes last."""
+        overruns = any(unit.seconds > 3 * unit.allowed_seconds + 0.5 for unit in self.done.values())
+        return overruns and self.usual_seconds * len(self.waiting) > 0.6 * core_seconds
+
     def can_start(self, fold: int) -> bool:
         return fold != REFIT or self.recipe.refit == "beside" or self.validated_folds == self.fold_count
 

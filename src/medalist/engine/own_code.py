@@ -19,6 +19,7 @@ from medalist.ensemble.evidence import OwnMetric
 from medalist.errors import InputError
 
 OWN = "own"
+PICKLE = "own.pickle"
 REASON = "from the feature function"
 
 
@@ -60,7 +61,9 @@ class OwnCode:
 
     def save(self, folder: RunFolder) -> None:
         if self.features or self.metric:
-            storage.write_atomically(folder.path / "own.pickle", cloudpickle.dumps((self.features, self.metric)))
+            storage.write_atomically(folder.path / PICKLE, cloudpickle.dumps((self.features, self.metric)))
+        else:
+            (folder.path / PICKLE).unlink(missing_ok=True)
 
 
 def with_new_columns(schema: Schema, rows: Rows) -> Schema:
@@ -75,7 +78,7 @@ def with_new_columns(schema: Schema, rows: Rows) -> Schema:
 
 
 def load_own_code(folder: RunFolder, trust: bool) -> OwnCode:
-    path = folder.path / "own.pickle"
+    path = folder.path / PICKLE
     if not trust and (path.exists() or any(recipe.family == OWN for recipe in folder.load_recipes())):
         raise InputError(
             f"{folder.path} holds its maker's own code, which this would run. "

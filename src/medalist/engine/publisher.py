@@ -49,7 +49,11 @@ class Publisher:
         submission = "" if edition.submission is None else f"submission{self._layout.suffix}"
         if edition.submission is not None:
             storage.write_atomically(self._folder.path / submission, edition.submission)
-        moments = [Moment(round(time.monotonic() - self._zero, 2), verdict.estimate.cv)] if verdict.roster else []
+        moments = (
+            [Moment(round(time.monotonic() - self._zero, 2), verdict.estimate.cv, verdict.estimate.cv_rows)]
+            if verdict.roster
+            else []
+        )
         self.note(
             **verdict.estimate._asdict(),
             stacked=verdict.ensemble.blend.stacker is not None,

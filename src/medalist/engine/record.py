@@ -109,6 +109,7 @@ class ModelRecord(Struct, frozen=True):
 class Moment(Struct, frozen=True):
     seconds: float
     cv: float | None
+    rows: int
 
 
 class Origin(Struct, frozen=True):

@@ -70,8 +70,7 @@ class Scheduler:
     def _dispatch(self, left: float) -> None:
         while self._workers.free_cores > 0:
             if order := self._agenda.next_order(self._workers.free_cores, left):
-                patience = 5 * order.seconds + 30 if isinstance(order, Train) else float("inf")
-                self._workers.submit(order, patience)
+                self._workers.submit(order, self._agenda.patience(order, left))
             elif self._agenda.is_held_up(self._workers.running) or not self._encores.add_one(left):
                 return
 

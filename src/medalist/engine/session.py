@@ -16,6 +16,7 @@ from medalist.competition.options import Options, with_paths
 from medalist.competition.reading import Competition
 from medalist.competition.schema import Rows, Schema
 from medalist.diagnostics.finding import Finding
+from medalist.diagnostics.leaks import find_leaks
 from medalist.diagnostics.shift import Shift, find_shift
 from medalist.engine.fingerprint import fingerprint
 from medalist.engine.judge import Judge
@@ -74,10 +75,14 @@ class Session:
 
     @cached_property
     def shift(self) -> Shift:
-        # Later rows differ from earlier ones by nature, which time folds already mirror. An own metric takes no weights.
+        # Time folds already mirror how later rows differ, and an own metric takes no weights.
         if self.options.train_only or self.folds.kind == "time" or self.own.metric:
             return Shift(np.ones(self.competition.train_count), [])
         return find_shift(self.schema, self.rows.main, self.competition.train_count)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return find_leaks(self.competition, self.folds) + self.shift.findings
 
     @contextmanager
     def opened(self, folder: RunFolder, began: float, cpus: int) -> Iterator[Publisher]:
@@ -108,7 +113,7 @@ class Session:
             try:
                 yield publisher
             finally:
-                publisher.note(findings=self.shift.findings + _view_findings(folder, competition.train_count))
+                publisher.note(findings=self.findings + _view_findings(folder, competition.train_count))
 
     def judge(self, folder: RunFolder) -> Judge:
         plain = stacker_features(self.schema, self.rows)

@@ -12,7 +12,7 @@ import msgspec
 from medalist import storage
 from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import FORMAT, REFIT, Ensemble, Problem, RunRecord, UnitResult, ViewNotes
-from medalist.errors import InputError
+from medalist.errors import DamagedError, InputError
 
 if TYPE_CHECKING:
     from medalist.engine.reading import Reading
@@ -68,7 +68,7 @@ class RunFolder:
 
     def load_recipes(self) -> list[Recipe]:
         paths = sorted(self.path.glob("models/*/recipe.json"))
-        return [msgspec.json.decode(path.read_bytes(), type=Recipe) for path in paths]
+        return [_decoded(path, Recipe) for path in paths]
 
     def save_recipe(self, recipe: Recipe) -> None:
         folder = self.path / "models" / _plain(recipe.name)
@@ -79,13 +79,9 @@ class RunFolder:
         path = self.path / "run.json"
         if not path.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no run.json. Name a folder that `run` wrote.")
-        try:
-            content = path.read_bytes()
-            if (stored := msgspec.json.decode(content, type=_Format).format) > FORMAT:
-                raise InputError(f"{path} has format {stored}, newer than this medalist reads. Upgrade medalist.")
-            return msgspec.json.decode(content, type=RunRecord)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path} is damaged or not medalist's ({error}). Use another folder.") from error
+        if (stored := _decoded(path, _Format).format) > FORMAT:
+            raise InputError(f"{path} has format {stored}, newer than this medalist reads. Upgrade medalist.")
+        return _decoded(path, RunRecord)
 
     def save_record(self, record: RunRecord) -> None:
         storage.write_atomically(self.path / "run.json", msgspec.json.format(msgspec.json.encode(record)) + b"\n")
@@ -129,6 +125,15 @@ def replace_value(folder: Path, value: object) -> None:
     storage.save(folder, value)
 
 
+def _decoded(path: Path, kind: type[storage.T]) -> storage.T:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except msgspec.DecodeError as error:
+        raise DamagedError(
+            f"{path} is damaged or not medalist's ({error}). Restore it, or use a new folder."
+        ) from error
+
+
 def _is_scratch(path: Path) -> bool:
     return path.name == LOCK or path.match(".*.draft")
 
@@ -136,5 +141,5 @@ def _is_scratch(path: Path) -> bool:
 def _plain(name: str) -> str:
     """Names come from stored files, which must not point outside the folder."""
     if Path(name).name != name or name in {"", ".."}:
-        raise InputError(f"The run folder is damaged: {name!r} is not the name of a part of it. Run again.")
+        raise DamagedError(f"The run folder is damaged: {name!r} is not the name of a part of it. Run again.")
     return name

@@ -60,7 +60,7 @@ def train(session: Session, request: Request, folder: RunFolder) -> None:
             judge, kept = session.judge(folder), publisher.record.roster
             if not kept or any(recipe.name not in agenda.entries for member in kept for recipe in member.recipes):
                 publisher.publish(publisher.prepare(judge.verdict([])))
-            publisher.note(failures={})
+            publisher.note(failures={}, findings=session.findings)
             encores = Encores(agenda, pseudo_labels=bool(problem.test_count) and not options.train_only)
             cells = len(session.rows.main) * total_width(problem.task.class_counts)
             blend_seconds = 0.15 + cells / BLENDED_CELLS_A_SECOND

@@ -8,7 +8,7 @@ LEAST_PROBABILITY = 1e-30
 MOST_CELLS = 300_000
 LIMITS = (0.02, 6.0)
 DOUBT = 1.0
-"""How many rows' worth of belief in other classes is mixed in, so that a flawless validation is not taken as certain."""
+"""This many rows are counted as mistakes, so that a flawless validation is not taken as certainty."""
 
 
 def sharpen(predictions: np.ndarray, exponent: float, class_counts: tuple[int, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A tabular network: periodic embeddings of the numbers, as in RealMLP, into several small MLPs trained side by side."""
+"""A tabular network: periodic embeddings of the numbers, as in RealMLP, into small MLPs trained side by side."""
 
 import math
 from functools import lru_cache
