@@ -116,7 +116,7 @@ def test_training_leaves_time_to_predict(digits, job_of):
     job = job_of(*digits, (10,), readings=60, rows_to_predict=640)
     weights = cnn.fit(job, cnn.Settings(width=8, batch_size=32)).weights
     # On this clock a batch takes one tick to predict, as to train.
-    assert 0 <= job.clock.left() - len(weights.test_warps) * 640 / 32 < 10
+    assert 0 <= job.clock.left() - len(weights.test_warps) * 640 / 32 < 20
 
 
 def test_muon_steps_as_far_along_weak_directions_as_along_strong_ones():

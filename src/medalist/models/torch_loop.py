@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from medalist.metrics.task import head_slices, total_width
-from medalist.models.job import CurvePoint, Job, row_losses
+from medalist.models.job import CurvePoint, Job, curve_point
 from medalist.models.torch_optimiser import Muon, Optimiser
 
 Batcher = Callable[[np.ndarray], tuple[Tensor, ...]]
@@ -90,9 +90,8 @@ def train(
     targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
     size = min(schedule.batch_size, len(job.train))
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
-    prediction_steps = schedule.prediction_cost * job.rows_to_predict / size
+    prediction_steps = schedule.prediction_cost * (job.rows_to_predict + min(len(job.valid), CURVE_ROWS)) / size
     curve: list[CurvePoint] = []
-    recent_losses: list[Tensor] = []
     progress, began = 0.0, 0.0
     for step, rows in enumerate(_shuffled_batches(job.train, size, job.seed)):
         # The first step pays for one-off set-up, so the pace is measured after it.
@@ -107,11 +106,8 @@ def train(
         loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
         loss.backward()
         optimiser.step(_rate(progress, schedule.warm_up))
-        recent_losses.append(loss.detach())
-        if progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1:
-            valid_loss = _sampled_loss(network, plain_batch or batch, job, schedule.half_precision)
-            curve.append(CurvePoint(step + 1, torch.stack(recent_losses).mean().item(), valid_loss))
-            recent_losses.clear()
+        if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
+            curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
         if steps_left <= 1 or (stop and stop(step + 1)):
             break
@@ -178,8 +174,8 @@ def _loss(outputs: Tensor, targets: Tensor, weight: Tensor, job: Job[Any], smoot
     return (torch.stack(losses) * weight[:, None]).mean()
 
 
-def _sampled_loss(network: nn.Module, batch: Batcher, job: Job[Any], half_precision: bool) -> float | None:
-    if not len(job.valid):
-        return None
-    rows = job.valid[:: math.ceil(len(job.valid) / CURVE_ROWS)]
-    return float(row_losses(job, rows, infer(network, batch, rows, job.class_counts, half_precision)).mean())
+def _measure(network: nn.Module, batch: Batcher, job: Job[Any], step: int, half_precision: bool) -> CurvePoint:
+    samples = [rows[:: math.ceil(len(rows) / CURVE_ROWS)] for rows in (job.train, job.valid)]
+    return curve_point(
+        job, step, *((rows, infer(network, batch, rows, job.class_counts, half_precision)) for rows in samples)
+    )

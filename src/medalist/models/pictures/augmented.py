@@ -21,6 +21,7 @@ Fraction = Annotated[float, Meta(ge=0, lt=1)]
 
 MOST_EPOCHS = 300
 SCARCE_CLASS_ROWS = 200
+PREDICTION_MARGIN = 1.35
 PREDICTION_SHARE = 0.06
 """The most time that further views of the test rows may take from training."""
 
@@ -88,7 +89,7 @@ def train_augmented(
         epochs=settings.epochs,
         label_smoothing=settings.label_smoothing,
         half_precision=True,
-        prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * 1.1,
+        prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * PREDICTION_MARGIN,
     )
 
     def warped(rows: np.ndarray) -> tuple[Tensor]:
