@@ -90,7 +90,8 @@ def train(
     targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
     size = min(schedule.batch_size, len(job.train))
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
-    prediction_steps = schedule.prediction_cost * (job.rows_to_predict + min(len(job.valid), CURVE_ROWS)) / size
+    curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
+    prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) / size
     curve: list[CurvePoint] = []
     progress, began = 0.0, 0.0
     for step, rows in enumerate(_shuffled_batches(job.train, size, job.seed)):
