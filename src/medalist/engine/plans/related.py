@@ -1,4 +1,4 @@
-"""Additions to the plan for tables with side tables: models whose predictions the tabular models read."""
+"""Additions to the plan for data with side tables: ridges that feed the tabular models, and the sentence model."""
 
 from msgspec import structs
 
@@ -10,6 +10,8 @@ BOOSTERS = ("lightgbm", "catboost")
 READERS = (*BOOSTERS, "kernel", "network")
 FULL_SENTENCE_SECONDS = 300
 """In core-seconds."""
+SENTENCE_ROWS_A_SECOND = 100
+"""With more rows than this for each core-second, the sentence model runs only when it is named."""
 
 
 def extend(plan: list[Recipe], situation: Situation) -> list[Recipe]:
@@ -19,6 +21,8 @@ def extend(plan: list[Recipe], situation: Situation) -> list[Recipe]:
         plan = _with_ridges(plan, situation)
     if "sentence" in named and (schema.names(*TABLE_KINDS) or schema.side_columns):
         plan = _with_sentence(plan, situation)
+    elif schema.side_columns and not named:
+        plan = _with_narrow_sentence(plan, situation)
     return plan
 
 
@@ -41,6 +45,17 @@ def _with_sentence(plan: list[Recipe], situation: Situation) -> list[Recipe]:
     firsts = {recipe.family: recipe for recipe in reversed(plan) if recipe.family in BOOSTERS}
     fed = [structs.replace(_fed(first, [sentence]), name=f"{family}-sentence") for family, first in firsts.items()]
     return [*plan, sentence, *fed]
+
+
+def _with_narrow_sentence(plan: list[Recipe], situation: Situation) -> list[Recipe]:
+    """Weak alone, it helps the blend by erring in its own way. As a booster's feature it adds nothing."""
+    budget = situation.seconds * situation.cpus
+    if situation.train_count > SENTENCE_ROWS_A_SECOND * budget:
+        return plan
+    spare = budget < FULL_SENTENCE_SECONDS
+    sentence = Recipe("sentence", "sentence", "brief-sentence", {"width": 32}, share=1.5, refit="never", spare=spare)
+    place = next((at for at, recipe in enumerate(plan) if recipe.spare), len(plan))
+    return [*plan[:place], sentence, *plan[place:]]
 
 
 def _fed(recipe: Recipe, sources: list[Recipe]) -> Recipe:

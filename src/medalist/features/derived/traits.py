@@ -32,7 +32,7 @@ class Trait(Struct, frozen=True):
             members = gather(self.route, rows)
             return members.counts[members.group].astype(np.float64)
         if self.form == "missing":
-            return np.sum([rows.main[name].is_null().to_numpy() for name in self.columns], 0, np.float64)
+            return np.array([rows.main[name].is_null().to_numpy() for name in self.columns]).sum(0).astype(np.float64)
         return np.prod([rows.main[name].to_numpy() for name in self.columns], 0)
 
 

@@ -31,7 +31,7 @@ def build(source: Source) -> tuple[State, list[Feature]]:
     fields = [field for field in side_fields(source) if len(field.names) >= FEWEST_NAMES and not field.route.time]
     if not fields:
         return [], []
-    state = [Peers(field, []) for field in sorted(fields, key=lambda field: -field.holders.sum())[:MOST_FIELDS]]
+    state = [Peers(field, []) for field in sorted(fields, key=lambda field: -int(field.holders.sum()))[:MOST_FIELDS]]
     traits = [(trait.name, trait.sources, trait.values(source.rows)) for trait in leading_traits(source, MOST_AMOUNTS)]
     traits += [(moment.name, (moment.column,), moment.years(source.rows.main)) for moment in find_moments(source)[:1]]
     for name, sources, values in traits:

@@ -33,7 +33,7 @@ class Field(Struct, frozen=True):
 
 
 def learn_fields(source: Source) -> list[Field]:
-    """Related ones are adjacent: columns whose names open alike, and a side table's after the column that it hangs on."""
+    """Related ones are adjacent: columns whose names open alike, and a side table after the column it hangs on."""
     schema, routes = source.schema, learn_routes(source)
     stems = pl.Series([column.name for column in schema.columns]).str.extract(r"^(\p{L}*)").str.to_lowercase().to_list()
     place = {column.name: stems.index(stem) for column, stem in zip(schema.columns, stems, strict=True)}
