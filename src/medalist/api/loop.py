@@ -58,7 +58,7 @@ def tracking(table: pl.DataFrame) -> list[str]:
     lines = []
     for (metric,), scored in table.drop_nulls(["cv", "leaderboard"]).group_by("metric", maintain_order=True):
         cv, board = scored["cv"].to_numpy(), scored["leaderboard"].to_numpy()
-        line = f"{metric}: the leaderboard is {(board - cv).mean():+.4g} from cv, on average over {len(cv)} run{'s' * (len(cv) > 1)}"
+        line = f"{metric}: the leaderboard is {(board - cv).mean():+.4g} from cv on average ({len(cv)} scored)"
         agreement = (cv[:, None] - cv) * (board[:, None] - board)
         if pairs := (agreement != 0).sum() // 2:
             line += f"; cv puts {(agreement > 0).sum() // 2} of {pairs} pairs in the leaderboard's order"

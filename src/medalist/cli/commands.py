@@ -138,10 +138,15 @@ def models() -> None:
 def demo(
     time: Annotated[str, Option(help="The deadline.")] = "20s",
     out: flags.Out = None,
+    save: Annotated[Path | None, Option(metavar="FOLDER", help="Only write the demo's download there.")] = None,
 ) -> None:
     """Do the whole job on the breast cancer data that ships with scikit-learn."""
     from medalist.api.demo import grade_demo, write_demo
 
+    if save:
+        write_demo(save)
+        print(f"download: {save}")
+        return
     with tempfile.TemporaryDirectory(prefix="medalist-") as scratch:
         answers = write_demo(download := Path(scratch) / "demo")
         result = medalist.run(download, time=time, metric="auc", out=out, began=medalist.IMPORTED_AT)

@@ -1,14 +1,18 @@
 """The rows, targets and weights that one unit trains on."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import REFIT, Problem
+from medalist.ensemble.evidence import Evidence
+from medalist.ensemble.rules import quick_score
 from medalist.metrics.registry import find_metric
-from medalist.metrics.task import head_slices
+from medalist.metrics.task import head_slices, total_width
 from medalist.models.clock import Clock
 from medalist.models.job import Job
 from medalist.validation.folds import PARTS
@@ -37,7 +41,17 @@ def job_for(
         rows_to_predict=0,
         seed=int(np.random.SeedSequence([abs(problem.seed), recipe.seed, fold - REFIT]).generate_state(1)[0] >> 1),
         threads=recipe.threads,
+        score=partial(_first_head_score, problem) if fold == 0 else None,
     )
+
+
+def _first_head_score(problem: Problem, rows: np.ndarray, predictions: np.ndarray) -> float | None:
+    """Learning curves follow the first head, the one thing that every family learns first."""
+    task, known = structs.replace(problem.task, heads=problem.task.heads[:1]), rows < len(problem.targets)
+    evidence = Evidence(
+        task, problem.space, problem.targets[:, :1], problem.weight, problem.folds.parts, problem.targets[:, :0]
+    )
+    return quick_score(predictions[known, : total_width(task.class_counts)], evidence.take(rows[known]))
 
 
 def with_pseudo_labels(job: Job[Any], predictions: np.ndarray) -> Job[Any]:

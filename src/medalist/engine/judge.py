@@ -12,7 +12,7 @@ from medalist.engine.store import RunFolder
 from medalist.ensemble.blend import Blend, Judged, fit_blend, nested_answers, own_exponent
 from medalist.ensemble.calibration import sharpen
 from medalist.ensemble.evidence import Evidence, OwnMetric
-from medalist.ensemble.rules import answer, fit_rules
+from medalist.ensemble.rules import fit_rules, quick_score
 from medalist.metrics.task import Answers, total_width
 
 MOST_BLENDED_CELLS = 40_000_000
@@ -103,9 +103,7 @@ class Judge:
     def fold_score(self, recipe: str, fold: int) -> float | None:
         """A quick figure for the progress display."""
         evidence = self._all.take(np.flatnonzero(self._problem.folds.fold == fold))
-        predictions = self._folder.load_result(recipe, fold).valid
-        answers = answer(predictions, evidence.task, evidence.space, fit_rules(predictions, evidence))
-        return _finite(evidence.score(answers))
+        return quick_score(self._folder.load_result(recipe, fold).valid, evidence)
 
     def _usable(self, roster: list[Member]) -> np.ndarray:
         usable = self._all.weight > 0

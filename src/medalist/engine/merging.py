@@ -16,6 +16,7 @@ from medalist.engine.publisher import Publisher
 from medalist.engine.record import FORMAT, IMPORTED, REFIT, Contribution, Member, Problem, RunRecord, UnitResult
 from medalist.engine.store import RunFolder, replace_value
 from medalist.errors import InputError
+from medalist.metrics.registry import find_metric
 
 LEAST_COVERAGE = 0.98
 """A fold counts as predicted when this share of its rows is: unreadable rows never are."""
@@ -40,8 +41,15 @@ def merge(paths: list[Path], folder: RunFolder) -> None:
     identity = hashlib.sha256(
         b"".join(each.out_of_fold.tobytes() + each.test.tobytes() for each in sources)
     ).hexdigest()
+    metric = find_metric(problem.task.metric)
     with folder.claimed(identity):
-        record = RunRecord(format=FORMAT, metric=problem.task.metric, decisions=decisions, fingerprint=identity)
+        record = RunRecord(
+            format=FORMAT,
+            metric=metric.name,
+            higher_is_better=metric.higher_is_better,
+            decisions=decisions,
+            fingerprint=identity,
+        )
         folder.save_record(record)
         replace_value(folder.path / "problem", problem)
         replace_value(folder.path / "reading", reading)

@@ -126,6 +126,7 @@ class RunRecord(Struct, frozen=True, kw_only=True):
 
     format: int
     metric: str
+    higher_is_better: bool
     cv: float | None = None
     cv_plain: float | None = None
     """Before weighting for shift."""

@@ -28,6 +28,7 @@ from medalist.engine.store import RunFolder, replace_value
 from medalist.errors import InputError
 from medalist.features.catalogue import VIEWS
 from medalist.features.text.style import plain_features
+from medalist.metrics.registry import find_metric
 from medalist.metrics.space import choose_space
 from medalist.validation.folds import Folds
 
@@ -94,7 +95,10 @@ class Session:
         with folder.claimed(self.fingerprint):
             if not (folder.path / "run.json").exists():
                 metric = self.own.metric_name or competition.task.metric
-                folder.save_record(RunRecord(format=FORMAT, metric=metric, fingerprint=self.fingerprint))
+                higher = (self.own.metric or find_metric(competition.task.metric)).higher_is_better
+                folder.save_record(
+                    RunRecord(format=FORMAT, metric=metric, higher_is_better=higher, fingerprint=self.fingerprint)
+                )
             for name, value in (("problem", self.problem), ("reading", reading)):
                 if not (folder.path / name).exists():
                     storage.save(folder.path / name, value)

@@ -49,6 +49,14 @@ def fit_rules(predictions: np.ndarray, evidence: Evidence) -> list[Rule]:
     return [_fit_rule(predictions[rows, columns], sample, at) for at, columns in enumerate(slices)]
 
 
+def quick_score(predictions: np.ndarray, evidence: Evidence) -> float | None:
+    """With rules fitted on the same rows: good enough for progress and curves, never for `cv`."""
+    if not evidence.weight.any():
+        return None
+    score = evidence.score(answer(predictions, evidence.task, evidence.space, fit_rules(predictions, evidence)))
+    return score if np.isfinite(score) else None
+
+
 def _fit_rule(values: np.ndarray, evidence: Evidence, at: int) -> Rule:
     head, metric = evidence.task.heads[at], evidence.metric
     truth, weight = evidence.targets[:, at], evidence.weight

@@ -41,6 +41,7 @@ def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
             targets=job.targets[:, block],
             class_counts=tuple(job.class_counts[head] for head in block),
             clock=job.clock.share(1 / (len(blocks) - done)),
+            score=None if done else job.score,
             chosen={name.removeprefix(prefix): value for name, value in job.chosen.items() if name.startswith(prefix)},
         )
         piece, fit = _fit_piece(family, part, settings)
@@ -101,5 +102,7 @@ def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any]
             targets[:, head] = (targets[:, head] - offset[columns]) / scale[columns]
         elif constant:
             offset[columns.start + int(seen[0, head])] = 1
+    if score := job.score:
+        job = replace(job, score=lambda rows, predictions: score(rows, predictions * scale + offset))
     fit = Fit(None) if constant else family.load().fit(replace(job, targets=targets.astype(np.float32)), settings)
     return Piece(fit.weights, scale, offset), fit

@@ -4,6 +4,7 @@ Weights are values that `medalist.storage` can keep. `fit` is a pure function of
 from `job.seed` and time from `job.clock`. Predictions are float32 matrices laid out as `medalist.metrics.task` says.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -41,6 +42,8 @@ class Job(Generic[ViewT]):
     threads: int = 1
     chosen: dict[str, float] = field(default_factory=dict)
     """In a refit, the geometric mean of what the folds chose; empty if it runs beside them."""
+    score: Callable[[np.ndarray, np.ndarray], float | None] | None = None
+    """The metric, from rows and their predictions, where a learning curve is wanted."""
 
     @property
     def classes(self) -> int:
@@ -57,6 +60,8 @@ class CurvePoint(Struct, frozen=True):
     step: int
     train_loss: float | None
     valid_loss: float | None
+    train_score: float | None = None
+    valid_score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,13 @@ def row_losses(job: Job[Any], rows: np.ndarray, predictions: np.ndarray) -> np.n
         else:
             total += np.abs(truth - values[:, 0]) ** (2 if job.loss == "squared" else 1)
     return total / len(job.class_counts)
+
+
+def curve_point(job: Job[Any], step: int, *samples: tuple[np.ndarray, np.ndarray]) -> CurvePoint:
+    """From some training rows and their predictions, then the same of validation rows."""
+    losses = [float(row_losses(job, *sample).mean()) for sample in samples]
+    scores = [job.score(*sample) if job.score else None for sample in samples]
+    return CurvePoint(step, losses[0], losses[1], scores[0], scores[1])
 
 
 def choose_stage(job: Job[Any], stages: list[np.ndarray]) -> tuple[int, np.ndarray]:

@@ -13,7 +13,6 @@ from markupsafe import Markup
 
 from medalist import storage
 from medalist.engine.store import RunFolder
-from medalist.metrics.registry import find_metric
 from medalist.report import wording
 from medalist.report.facts.models import blend_shares
 from medalist.report.facts.warnings import warnings
@@ -48,7 +47,6 @@ def write_report(folder: RunFolder, deadline: float = inf) -> Path:
             _add(chapters[section.chapter], section, run)
     html = page.render(
         run=run,
-        metric=find_metric(run.task.metric),
         warnings=found,
         shares=blend_shares(run),
         chapters={name: chapter for name, chapter in chapters.items() if chapter.cards or chapter.left_out},

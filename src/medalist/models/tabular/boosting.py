@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from medalist.models.job import CurvePoint, Job, choose_stage, row_losses
+from medalist.models.job import CurvePoint, Job, choose_stage, curve_point
 
 TIMED_ROUNDS = 8
 MOST_ROUNDS = 20_000
@@ -48,7 +48,7 @@ def choose_stop(
     best, held_out = choose_stage(job, valid_stages)
     train_rows = job.train[curve_rows(job)]
     curve = [
-        CurvePoint(stop, float(row_losses(job, train_rows, seen).mean()), float(row_losses(job, job.valid, new).mean()))
+        curve_point(job, stop, (train_rows, seen), (job.valid, new))
         for stop, seen, new in zip(rounds, train_stages, valid_stages, strict=True)
     ]
     return rounds[best], held_out, curve

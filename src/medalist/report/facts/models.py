@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from medalist.engine.record import ModelRecord
 from medalist.metrics.registry import find_metric
@@ -12,8 +13,7 @@ from medalist.report.stored import NO_MODEL, StoredRun, Unavailable
 from medalist.report.wording import percent
 
 MOST_SHARES = 4
-MOST_CURVES = 4
-MOST_CURVE_POINTS = 80
+MOST_CURVES = 3
 EXAMINED_MODELS = 12
 MOST_IMPORTANT = 15
 
@@ -21,15 +21,15 @@ MOST_IMPORTANT = 15
 class Curve(NamedTuple):
     model: str
     chose_length: bool
-    plot: Plot
+    plots: list[Plot]
 
 
 def leaderboard(run: StoredRun) -> list[ModelRecord]:
     """Best first."""
     if not run.record.models:
         raise Unavailable(NO_MODEL)
-    metric = find_metric(run.task.metric)
-    return sorted(run.record.models, key=lambda model: np.inf if model.cv is None else metric.error(model.cv))
+    sign = -1 if run.record.higher_is_better else 1
+    return sorted(run.record.models, key=lambda model: np.inf if model.cv is None else sign * model.cv)
 
 
 def blend_shares(run: StoredRun) -> list[Bar]:
@@ -37,14 +37,16 @@ def blend_shares(run: StoredRun) -> list[Bar]:
 
 
 def progress(run: StoredRun) -> Plot | None:
-    moments = [(moment.seconds, moment.cv) for moment in run.record.timeline if moment.cv is not None]
+    # A score on fewer rows, from before the first model had run all its folds, does not compare with the rest.
+    timeline = [moment for moment in run.record.timeline if moment.rows >= run.record.cv_rows]
+    moments = [(moment.seconds, moment.cv) for moment in timeline if moment.cv is not None]
     if not moments:
         return None
     seconds, scores = np.array(moments).T
     # A submission stands until the next replaces it.
     steps = np.append(seconds.repeat(2)[1:], max(run.record.seconds, seconds[-1])), scores.repeat(2)
     series = [Series("", *steps), Series("", seconds, scores, "dots")]
-    return Plot(Axis("seconds since the start"), Axis(run.task.metric), series)
+    return Plot(Axis("seconds since the start"), Axis(run.record.metric), series)
 
 
 def curves(run: StoredRun) -> list[Curve]:
@@ -53,10 +55,17 @@ def curves(run: StoredRun) -> list[Curve]:
     for model in run.blended[:EXAMINED_MODELS]:
         for result in run.results(model)[:1]:
             if len(result.curve) > 1:
-                points = np.array([(at.step, at.train_loss, at.valid_loss) for at in result.curve], np.float64)
-                steps, train, valid = points[:: -1 - len(points) // MOST_CURVE_POINTS][::-1].T
-                series = [Series("train", steps, train), Series("validation", steps, valid, colour="c1")]
-                found.append(Curve(model.name, bool(result.chosen), Plot(Axis("step"), Axis(_loss(run)), series)))
+                steps, *columns = np.array(list(map(structs.astuple, result.curve)), np.float64).T
+                plots = [
+                    Plot(
+                        Axis("step"),
+                        Axis(title),
+                        [Series("train", steps, train), Series("validation", steps, valid, colour="c1")],
+                    )
+                    for title, train, valid in ((_loss(run), *columns[:2]), (_metric(run), *columns[2:]))
+                    if np.isfinite(valid).any() and title != "logloss"
+                ]
+                found.append(Curve(model.name, bool(result.chosen), plots))
     return found[:MOST_CURVES]
 
 
@@ -80,3 +89,7 @@ def _loss(run: StoredRun) -> str:
     if all(run.task.class_counts):
         return "log loss"
     return f"{find_metric(run.task.metric).loss} error of the standardised target"
+
+
+def _metric(run: StoredRun) -> str:
+    return run.task.metric + f" of {run.task.heads[0].name}" * (len(run.task.heads) > 1)
