@@ -1,6 +1,7 @@
 """Reading a download without training: `inspect` and `check`."""
 
 import html
+import math
 import os
 import tempfile
 from collections import defaultdict
@@ -11,13 +12,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from medalist.competition.check import check_submission
 from medalist.competition.extra import with_extra_rows
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
 from medalist.competition.schema import Decision, Kind, Link
+from medalist.competition.share import GLANCE
+from medalist.engine.plans.capacity import reading_allowance
 from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
 from medalist.validation.folds import Folds
@@ -27,6 +30,8 @@ Download = PathLike | Mapping[str, Any]
 """A folder, zip or labelled file; or pandas or Polars frames by name, such as `train` and `test`."""
 
 MOST_LISTED_COLUMNS = 12
+CHECKED_AS_SECONDS = 600
+"""`check` learns the labels from as much of train as a run of this length reads."""
 
 
 class Validation(Struct, frozen=True):
@@ -42,6 +47,7 @@ class Inspection(Struct, frozen=True):
     targets: list[str]
     metric: str
     train_rows: int
+    """Those that were read, of which a `share` decision may say more."""
     test_rows: int
     columns: dict[str, Kind]
     column_reasons: dict[str, str]
@@ -88,19 +94,30 @@ def describe(decision: Decision) -> str:
 
 
 @contextmanager
-def understood(download: Download, config: PathLike | None, flags: dict[str, Any]) -> Iterator[Understood]:
-    """The download as read. What was unpacked from archives lasts until the block ends."""
+def understood(
+    download: Download,
+    config: PathLike | None,
+    flags: dict[str, Any],
+    allowance: float = math.inf,
+    earlier_share: float | None = None,
+) -> Iterator[Understood]:
+    """The download as read. What was unpacked from archives lasts until the block ends.
+
+    Train's share is the one that is told, or else the one read earlier, or else what `allowance` covers.
+    """
     source = download if isinstance(download, Mapping) else Path(download)
     options = load_options(
         source if isinstance(source, Path) else None, None if config is None else Path(config), flags
     )
+    options = structs.replace(options, share=options.share or earlier_share)
     with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as scratch:
-        yield Understood(options, read_competition(source, options, Path(scratch)), Path(scratch))
+        competition = read_competition(source, options, Path(scratch), allowance)
+        yield Understood(structs.replace(options, share=competition.share.fraction), competition, Path(scratch))
 
 
 def inspect(download: Download, *, config: PathLike | None = None, **options: Any) -> Inspection:
     """Work out the task, columns, links and folds; train nothing. `options` are the keys of `medalist.toml`."""
-    with understood(download, config, options) as read:
+    with understood(download, config, options, GLANCE) as read:
         competition, folds = read.split()
     return Inspection(
         targets=list(competition.target_names),
@@ -117,5 +134,5 @@ def inspect(download: Download, *, config: PathLike | None = None, **options: An
 
 def check(submission: PathLike, download: Download, *, config: PathLike | None = None, **options: Any) -> list[str]:
     """Why the leaderboard would refuse `submission`; empty if it would accept it."""
-    with understood(download, config, options) as read:
+    with understood(download, config, options, reading_allowance(CHECKED_AS_SECONDS, 1)) as read:
         return check_submission(Path(submission), read.competition)

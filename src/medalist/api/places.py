@@ -17,6 +17,13 @@ def path_of(download: Download) -> Path | None:
     return None if isinstance(download, Mapping) else Path(download).resolve()
 
 
+def share_read_by(out: PathLike | None) -> float | None:
+    """The share of train that the run in `out` holds, which it keeps whatever time a later call has."""
+    with contextlib.suppress(InputError):
+        return None if out is None else RunFolder(Path(out)).load_record().origin.options.get("share")
+    return None
+
+
 def choose_folder(out: PathLike | None, home: Path | None, title: str, fingerprint: str = "") -> RunFolder:
     """`out`, or under `runs/` the same run's unfinished folder or a new one. Never inside the download, `home`."""
     if out is not None:

@@ -9,8 +9,9 @@ from typing import Any
 
 from medalist.api.inspection import Download, PathLike, understood
 from medalist.api.own import gather_own_code
-from medalist.api.places import choose_folder, path_of
+from medalist.api.places import choose_folder, path_of, share_read_by
 from medalist.api.stored import Run, usable_cpus
+from medalist.engine.plans.capacity import reading_allowance
 from medalist.engine.session import Session
 from medalist.engine.training import Request, train
 from medalist.errors import InputError, MedalistError
@@ -27,6 +28,8 @@ def run(
     out: PathLike | None = None,
     models: str | Sequence[str] = (),
     cpus: int | None = None,
+    cluster: str | None = None,
+    ranks: int | None = None,
     pretrained: str | bool | None = None,
     config: PathLike | None = None,
     estimators: Mapping[str, Any] | None = None,
@@ -42,7 +45,8 @@ def run(
 
     `options` are the keys of `medalist.toml`, such as `metric`, `target`, `folds` and `seed`. The time counts from
     `began` on the monotonic clock, by default this call. An interrupted run keeps its best submission, and the same
-    call resumes it.
+    call resumes it. `cluster` is the address of a Ray cluster to train on, where `ranks` processes share the main
+    network.
 
     `estimators` are scikit-learn estimators by name, which join the blend; `features` makes new columns from a Polars
     frame of rows; `score` judges answers in place of `metric`, which still says what kind of answer to train for.
@@ -56,9 +60,12 @@ def run(
         models=tuple(name.strip().lower() for name in names if name.strip()),
         pretrained=pretrained if isinstance(pretrained, str) else "" if pretrained else None,
         quiet=quiet,
+        cluster=cluster,
+        ranks=ranks,
     )
     home = path_of(download)
-    with understood(download, config, options) as read:
+    allowance = reading_allowance(parse_duration(time), request.cpus)
+    with understood(download, config, options, allowance, share_read_by(out)) as read:
         code = (estimators, features, score, higher_is_better)
         own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
         session = Session(home, read.options, *read.split(), own)

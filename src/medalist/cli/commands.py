@@ -29,6 +29,8 @@ def run(
     models: Annotated[str | None, Option(metavar="A,B", help="Use only these; see `medalist models`.")] = None,
     seed: flags.Seed = None,
     cpus: flags.Cpus = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Train on a Ray cluster: HOST:PORT or auto.")] = None,
+    ranks: Annotated[int | None, Option(help="Train the main network on this many of the cluster's processes.")] = None,
     pretrained: Annotated[
         str | None, Option(metavar="[NAME_OR_FOLDER]", help="Also use a pretrained encoder, which may download.")
     ] = None,
@@ -50,6 +52,7 @@ def run(
     group: flags.Group = None,
     time_column: flags.TimeColumn = None,
     rows_per_class: flags.RowsPerClass = None,
+    share: flags.Share = None,
 ) -> None:
     """Train, blend, and write a submission and a report before the deadline."""
     options = flags.as_options(locals())
@@ -82,6 +85,7 @@ def inspect(
     group: flags.Group = None,
     time_column: flags.TimeColumn = None,
     rows_per_class: flags.RowsPerClass = None,
+    share: flags.Share = None,
 ) -> None:
     """Say what was understood and why; train nothing."""
     inspection = medalist.inspect(**flags.as_options(locals() | {"json": None}))

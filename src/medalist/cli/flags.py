@@ -25,6 +25,7 @@ Validation = Annotated[str | None, Option(metavar="KIND", help="stratified, kfol
 Group = Annotated[str | None, Option(help="Keep rows that share this column's value in one fold.")]
 TimeColumn = Annotated[str | None, Option(help="Validate on the latest rows by this column.")]
 RowsPerClass = Annotated[int | None, Option(help="Read at most this many rows from each class file.")]
+Share = Annotated[float | None, Option(help="The part of train to read, up to 1; by default what the time covers.")]
 Seed = Annotated[int | None, Option(help="Decides the folds and the models' chance; 0 by default.")]
 Cpus = Annotated[int | None, Option(help="Cores to use; by default all that this process may.")]
 

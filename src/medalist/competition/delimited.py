@@ -6,9 +6,11 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 import charset_normalizer
 import polars as pl
+import polars.selectors as cs
 
 from medalist.competition import limits
 from medalist.competition.header import first_table_row, has_header, usual_width
@@ -21,7 +23,23 @@ _HEAD_ROWS = 30
 _FEWEST_PIXELS = 64
 
 
+class LineError(InputError):
+    def __init__(self, label: str, line: int, trouble: str) -> None:
+        super().__init__(f"{label}, line {line}: {trouble}")
+        self.line, self.trouble = line, trouble
+
+
+class Delimited(NamedTuple):
+    frame: pl.DataFrame
+    separator: str
+    header: bool
+    short_rows: list[str]
+    """The first cell of each row that ends early."""
+
+
 def to_utf8(content: bytes, label: str) -> bytes:
+    if content.isascii() and b"\0" not in content[:4096]:
+        return content
     match = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
     ).best()
@@ -30,10 +48,8 @@ def to_utf8(content: bytes, label: str) -> bytes:
     return content.removeprefix(b"\xef\xbb\xbf") if match.encoding == "utf_8" else str(match).encode()
 
 
-def read_delimited(
-    content: bytes, label: str, header: bool | None, most_rows: int | None
-) -> tuple[pl.DataFrame, str, bool]:
-    """The cells of UTF-8 `content`, its separator, and whether it has a header."""
+def read_delimited(content: bytes, label: str, header: bool | None, most_rows: int | None) -> Delimited:
+    """`content` is UTF-8."""
     csv.field_size_limit(limits.CELL_BYTES)
     if b"\n" not in content[: 1 << 20]:
         content = content.replace(b"\r", b"\n")
@@ -60,8 +76,27 @@ def read_delimited(
             frame = pl.read_csv(
                 content, has_header=False, separator=separator, skip_lines=skipped, schema=schema, n_rows=most_rows
             )
-            return frame, separator, header
-    return _read_irregular(content, label, separator, skipped, names, most_rows), separator, header
+            break
+    else:
+        frame = _read_irregular(content, label, separator, skipped, names, most_rows)
+    return Delimited(frame, separator, header, _short_rows(content, separator, skipped, frame))
+
+
+def _short_rows(content: bytes, separator: str, skipped: int, frame: pl.DataFrame) -> list[str]:
+    """Polars pads them with blanks. Counting separators spares most files the slow search."""
+    if frame.width < 2 or not frame.to_series(-1).has_nulls():
+        return []
+    mark = separator.encode()
+    marks = content.count(mark) - sum(line.count(separator) for line in islice(_lines(content), skipped))
+    if b'"' in content:
+        marks -= sum(frame.select(cs.string().str.count_matches(separator, literal=True).sum()).row(0))
+    empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    if marks / (frame.width - 1) in (len(frame), len(frame) - empty):
+        return []
+    rows = islice(csv.reader(islice(_lines(content), skipped, None), delimiter=separator), len(frame))
+    with suppress(csv.Error):
+        return [row[0] for row in rows if any(row) and len(row) < frame.width]
+    return []
 
 
 def _refuse_cut_off(content: bytes, label: str, separator: str, grid: list[list[str]], width: int) -> None:
@@ -70,7 +105,7 @@ def _refuse_cut_off(content: bytes, label: str, separator: str, grid: list[list[
     full = all(len(row) >= width for row in grid[:-1] if row)
     if full and b'"' not in last and 0 < last.count(separator.encode()) < width - 1:
         line = content.count(b"\n") + 1
-        raise InputError(f"{label}, line {line}: the file stops in the middle of a row. Download or save it again.")
+        raise LineError(label, line, "the file stops in the middle of a row. Download or save it again.")
 
 
 def _lines(content: bytes) -> io.TextIOWrapper:
@@ -147,4 +182,4 @@ def _read_irregular(
 
 
 def _unreadable(label: str, line: int, error: csv.Error) -> InputError:
-    return InputError(f"{label}, line {line}: {error}. Close its quotes, and quote any cell that holds the separator.")
+    return LineError(label, line, f"{error}. Close its quotes, and quote any cell that holds the separator.")

@@ -5,6 +5,7 @@ import errno
 import gzip
 import lzma
 import os
+import re
 import tarfile
 import tempfile
 import zipfile
@@ -24,6 +25,9 @@ _STREAMS: dict[str, Callable[[Path], BufferedIOBase]] = {".gz": gzip.open, ".bz2
 _TAR_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, OSError, EOFError, RuntimeError)
 
+IsWanted = Callable[[PurePosixPath, set[PurePosixPath]], bool]
+"""Whether to unpack a file, given the names beside it."""
+
 
 @dataclass(frozen=True)
 class File:
@@ -38,9 +42,11 @@ class File:
 class Download:
     tables: list[File] = field(default_factory=list)
     images: list[File] = field(default_factory=list)
+    left_packed: list[str] = field(default_factory=list)
+    """Raw drawings that were not unpacked, as their simplified version is there too."""
 
 
-def list_download(source: Path, scratch: Path) -> Download:
+def list_download(source: Path, scratch: Path, with_raw: bool = False) -> Download:
     if not source.exists():
         raise InputError(f"{source}: there is no such file or folder. Give the competition's folder or zip.")
     source = source.absolute()
@@ -53,8 +59,18 @@ def list_download(source: Path, scratch: Path) -> Download:
     present = {*loose, *(folder for parent in {name.parent for name in loose} for folder in (parent, *parent.parents))}
     present |= {name.with_suffix("") for name in loose if name.suffix.lower() in TABLE_SUFFIXES}
     files = [file for file in files if _unpacked_name(file.name) not in present]
-    found = {file.name: file for outer in files for file in _unpacked(outer, scratch, source.is_file(), 0)}
     download = Download()
+
+    def is_wanted(name: PurePosixPath, others: set[PurePosixPath]) -> bool:
+        twin = PurePosixPath(re.sub(r"(?<![a-z])raw(?![a-z])", "simplified", str(name)))
+        if with_raw or twin == name or not {twin, _unpacked_name(twin)} & others:
+            return True
+        download.left_packed.append(str(name))
+        return False
+
+    present |= {file.name for file in files}
+    files = [file for file in files if _unpacked_name(file.name) is None or is_wanted(file.name, present)]
+    found = {file.name: file for outer in files for file in _unpacked(outer, scratch, source.is_file(), 0, is_wanted)}
     for name, file in sorted(found.items(), key=lambda item: str(item[0])):
         if name.suffix.lower() in IMAGE_SUFFIXES:
             download.images.append(file)
@@ -92,7 +108,7 @@ def _unpacked_name(name: PurePosixPath) -> PurePosixPath | None:
     return None
 
 
-def _unpacked(file: File, scratch: Path, is_root: bool, depth: int) -> Iterator[File]:
+def _unpacked(file: File, scratch: Path, is_root: bool, depth: int, is_wanted: IsWanted) -> Iterator[File]:
     stem = _unpacked_name(file.name)
     if stem is None:
         yield file
@@ -104,7 +120,7 @@ def _unpacked(file: File, scratch: Path, is_root: bool, depth: int) -> Iterator[
     room = limits.unpacked_room(file.origin)
     written = 0
     try:
-        for count, (member, stream) in enumerate(_members(file.path, stem.name), 1):
+        for count, (member, stream) in enumerate(_members(file.path, stem.name, is_wanted), 1):
             limits.require_within(limits.ARCHIVE_FILES, count, label, "files", remedy)
             parts = PureWindowsPath(member)
             if parts.anchor or ".." in parts.parts:
@@ -123,10 +139,10 @@ def _unpacked(file: File, scratch: Path, is_root: bool, depth: int) -> Iterator[
     names_itself = all(name.parts[0] == stem.name for name, _ in inner)
     base = stem.parent if is_root or names_itself or len(inner) == 1 else stem
     for name, path in inner:
-        yield from _unpacked(File(base / name, path, file.origin), scratch, False, depth + 1)
+        yield from _unpacked(File(base / name, path, file.origin), scratch, False, depth + 1, is_wanted)
 
 
-def _members(path: Path, stem: str) -> Iterator[tuple[str, IO[bytes] | BufferedIOBase]]:
+def _members(path: Path, stem: str, is_wanted: IsWanted) -> Iterator[tuple[str, IO[bytes] | BufferedIOBase]]:
     """An archive's regular files. Links are never made."""
     if path.name.lower().endswith(_TAR_ENDINGS):
         with tarfile.open(path) as tar:
@@ -135,6 +151,9 @@ def _members(path: Path, stem: str) -> Iterator[tuple[str, IO[bytes] | BufferedI
                     yield entry.name, stream
     elif path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
-            yield from ((info.filename, archive.open(info)) for info in archive.infolist() if not info.is_dir())
+            names = set(map(PurePosixPath, archive.namelist()))
+            for info in archive.infolist():
+                if not info.is_dir() and is_wanted(PurePosixPath(info.filename), names):
+                    yield info.filename, archive.open(info)
     else:
         yield stem, _STREAMS[path.suffix.lower()](path)

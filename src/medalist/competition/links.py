@@ -11,6 +11,7 @@ from medalist.competition.numbers import as_key
 from medalist.competition.options import LinkOption, Options
 from medalist.competition.profile import profile_columns
 from medalist.competition.schema import Link
+from medalist.competition.sides import Sides
 from medalist.errors import InputError
 
 _LONGEST_KEY = 100
@@ -30,8 +31,9 @@ class _Key:
 class _Keyed:
     """A table, and the distinct values of its possible keys."""
 
-    def __init__(self, name: str, frame: pl.DataFrame) -> None:
-        self.name, self.frame = name, frame
+    def __init__(self, name: str, frame: pl.DataFrame, share: float) -> None:
+        """`frame` is that `share` of the table's rows."""
+        self.name, self.frame, self.share = name, frame, share
 
     @cached_property
     def keys(self) -> dict[str, _Key]:
@@ -54,13 +56,19 @@ class _Keyed:
         lists = self.frame.select(pl.col(list(self.keys)).cast(pl.String).drop_nulls().unique().implode())
         return lists.unpivot().explode("value").with_columns(as_key(pl.col("value")))
 
-    def key_rows(self, columns: tuple[str, ...]) -> pl.DataFrame:
-        return self.frame.select(as_key(pl.col(name)).alias(str(position)) for position, name in enumerate(columns))
+    def key_rows(self, columns: tuple[str, ...], distinct: bool = False) -> pl.DataFrame:
+        rows = self.frame.select(pl.col(name).alias(str(position)) for position, name in enumerate(columns))
+        return rows.unique().select(as_key(pl.all())).unique() if distinct else rows.select(as_key(pl.all()))
 
 
-def find_links(main_name: str, main: pl.DataFrame, sides: dict[str, pl.DataFrame], options: Options) -> list[Link]:
-    """Links in an order in which each one's `to_table` is already reached. `main` must not hold the targets."""
-    tables = {name: _Keyed(name, frame) for name, frame in {main_name: main, **sides}.items()}
+def find_links(main_name: str, main: pl.DataFrame, main_share: float, held: Sides, options: Options) -> list[Link]:
+    """Links in an order in which each one's `to_table` is already reached. `main` must not hold the targets.
+
+    A glimpsed table is completed as soon as it is linked, as the next ones may link to it.
+    """
+    sides = held.seen_from(test=False)
+    tables = {name: _Keyed(name, frame, held.glimpsed.get(name, 1)) for name, frame in sides.items()}
+    tables = {main_name: _Keyed(main_name, main, main_share), **tables}
     forbidden = _forbidden(options, sides)
     told = [_told_link(option, tables, main_name) for option in options.links]
     waiting = [name for name in sides if (name, "") not in forbidden or any(link.table == name for link in told)]
@@ -71,11 +79,20 @@ def find_links(main_name: str, main: pl.DataFrame, sides: dict[str, pl.DataFrame
         for name in waiting:
             if all(link.table != name for link in told):
                 found += _best_links(tables[name], [tables[anchor] for anchor in reached], forbidden)
-        links += found
         reached = list(dict.fromkeys(link.table for link in found))
+        told = [link for link in told if link not in found]
+        for name in reached:
+            own = [link for link in found if link.table == name]
+            if name in held.glimpsed and not held.main_share.glance:
+                keys = pl.concat(tables[link.to_table].key_rows(link.to_columns, distinct=True) for link in own)
+                held.complete(name, own[0].columns, keys)
+                whole = _Keyed(name, held.one_seen_from(name, test=False), 1)
+                own = [_link(whole, link.columns, tables[link.to_table], link.to_columns, link.reason) for link in own]
+                tables[name] = _Keyed(name, whole.frame, main_share)
+            links += own
         waiting = [name for name in waiting if name not in reached]
-    if stranded := [link for link in told if link not in links]:
-        raise InputError(f"links: {stranded[0].to_table} does not lead to {main_name}. Add a link for it too.")
+    if told:
+        raise InputError(f"links: {told[0].to_table} does not lead to {main_name}. Add a link for it too.")
     return links
 
 
@@ -101,9 +118,10 @@ def _told_link(option: LinkOption, tables: dict[str, _Keyed], main_name: str) ->
 
 
 def _link(side: _Keyed, columns: tuple[str, ...], anchor: _Keyed, to_columns: tuple[str, ...], reason: str) -> Link:
-    own, theirs = side.key_rows(columns).drop_nulls(), anchor.key_rows(to_columns)
+    own, theirs = side.key_rows(columns, distinct=True).drop_nulls(), anchor.key_rows(to_columns)
+    many = len(own) < len(side.frame.select(list(dict.fromkeys(columns))).drop_nulls())
     coverage = len(theirs.join(own, on=own.columns, how="semi")) / max(len(theirs), 1)
-    return Link(side.name, columns, anchor.name, to_columns, own.is_duplicated().any(), coverage, reason)
+    return Link(side.name, columns, anchor.name, to_columns, many, min(coverage / side.share, 1), reason)
 
 
 def _best_links(side: _Keyed, anchors: list[_Keyed], forbidden: set[tuple[str, str]]) -> list[Link]:
@@ -112,7 +130,7 @@ def _best_links(side: _Keyed, anchors: list[_Keyed], forbidden: set[tuple[str, s
         for anchor in anchors
         for key, to_key, shared in _overlaps(side, anchor)
         if (side.name, key.name) not in forbidden
-        for strength, reason in [_strength(side.name, key, anchor.name, to_key, shared)]
+        for strength, reason in [_strength(side, key, anchor, to_key, shared)]
         if strength
     ]
     candidates.sort(reverse=True)
@@ -137,12 +155,15 @@ def _overlaps(side: _Keyed, anchor: _Keyed) -> Iterator[tuple[_Key, _Key, int]]:
     return ((side.keys[name], anchor.keys[to_name], count) for name, to_name, count in shared.iter_rows())
 
 
-def _strength(table: str, key: _Key, to_table: str, to_key: _Key, shared: int) -> tuple[float, str]:
+def _strength(side: _Keyed, key: _Key, anchor: _Keyed, to_key: _Key, shared: int) -> tuple[float, str]:
     """How surely two columns are one key (0 if they are not), and why."""
-    found, covered = shared / key.distinct, shared / to_key.distinct
-    fit = (found + covered) / 2
     same_name = plain(key.name) == plain(to_key.name)
-    names_table = _names_table(to_key.name, table, key.name) or _names_table(key.name, to_table, to_key.name)
+    names_table = _names_table(to_key.name, side.name, key.name) or _names_table(key.name, anchor.name, to_key.name)
+    # A sample holds only its share of a key's values, though it may hold all of a quantity's.
+    named = same_name or names_table
+    found = min(shared / key.distinct / (anchor.share if named or to_key.unique else 1), 1)
+    covered = min(shared / to_key.distinct / (side.share if named or key.unique else 1), 1)
+    fit = (found + covered) / 2
     keyish = sounds_like_key(key.name) and sounds_like_key(to_key.name)
     evidence = f"{shared:,} values in common"
     if not key.unique and not to_key.unique:

@@ -10,9 +10,10 @@ from medalist.competition.images import ImageIndex, image_table, unlabelled_imag
 from medalist.competition.layout import Layout
 from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, words
 from medalist.competition.options import Options
-from medalist.competition.roles import Source, assign_roles, file_sources
+from medalist.competition.roles import assign_roles, file_sources
 from medalist.competition.schema import Column, Rows, Schema
 from medalist.competition.sides import join_lookups, stack_versions
+from medalist.competition.sources import Source
 from medalist.competition.spelling import replay
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table, from_frame

@@ -45,6 +45,8 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     group: str | None = None
     time_column: str | None = None
     rows_per_class: Annotated[int, Meta(ge=1)] | None = None
+    share: Annotated[float, Meta(gt=0, le=1)] | None = None
+    """The part of train's rows that is read. By default, all that the time and memory cover."""
     links: tuple[LinkOption, ...] = ()
     forbid_links: tuple[str, ...] = ()
     """Each a side table's name, or `table.column` to forbid one key only."""

@@ -1,5 +1,6 @@
 """From a download to a `Competition`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import Options
 from medalist.competition.rows import read_rows
 from medalist.competition.schema import Decision, Kind, Link, Rows, Schema
+from medalist.competition.share import Share
 from medalist.competition.sides import gather_sides
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table
@@ -40,7 +42,8 @@ class Competition:
     train_ids: pl.DataFrame
     """The id columns as text, or else `row`, counted from 0 in the file."""
     kept: np.ndarray
-    """For each row of the training file, whether it is among the training rows."""
+    """For each row that was read of the training file, whether it is among the training rows."""
+    share: Share
     train_extras: pl.DataFrame
     """The text of the training rows' columns that are not features."""
     layout: Layout
@@ -63,9 +66,14 @@ class Competition:
         }
 
 
-def read_competition(source: Path | Mapping[str, Any], options: Options, scratch: Path) -> Competition:
-    """Read a folder, an archive, one labelled file, or frames by table name. Archives are unpacked into `scratch`."""
-    contents = read_contents(source, options, scratch)
+def read_competition(
+    source: Path | Mapping[str, Any], options: Options, scratch: Path, allowance: float = math.inf
+) -> Competition:
+    """Read a folder, an archive, one labelled file, or frames by table name. Archives are unpacked into `scratch`.
+
+    Where the tables cost more than `allowance` (see `Extent.cost`), a share of train is read.
+    """
+    contents = read_contents(source, options, scratch, allowance)
     train, test, sample = contents.train, contents.test, contents.sample
     targets = find_targets(train, test, sample, options)
     labelled = read_task(train, sample, targets, options.metric)
@@ -77,7 +85,7 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
     weight_name = options.weight and find_name(options.weight, train.columns, "--weight", train.label)
     unused = _unused_columns(train, test, targets.names, weight_name)
     features = [name for name in train.columns if name not in targets.names and name not in unused]
-    sides = gather_sides(contents.others, train.name, features, targets.names, options)
+    sides = gather_sides(contents.others, train.name, features, targets.names, options, contents.share)
     schema, rows, notes = read_rows(contents, features, unused, sides, layout, options)
 
     kept, left_out = _kept_rows(labelled.targets, rows.main[: len(train.frame)], schema, train.label, options)
@@ -87,7 +95,8 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
         else rows.main.filter(np.pad(kept, (0, len(rows.main) - len(kept)), constant_values=True))
     )
     id_names = [name for name in layout.id_sources if name in train.columns]
-    ids = pl.DataFrame([train.as_written(name) for name in id_names] or {"row": np.arange(len(kept)).astype(str)})
+    numbered = pl.int_range(len(kept), eager=True).cast(pl.String).alias("row" if train.share == 1 else "row read")
+    ids = pl.DataFrame([train.as_written(name) for name in id_names] or [numbered])
     ignored = [name for name in schema.names("ignored") if name in train.columns]
     linked = dict.fromkeys(link.table for link in schema.links)
     inputs = contents.inputs + [file.origin for name in linked for each in sides.sources[name] for file in each.files]
@@ -116,10 +125,12 @@ def read_competition(source: Path | Mapping[str, Any], options: Options, scratch
         train_count=int(kept.sum()),
         task=labelled.task,
         targets=labelled.targets[kept],
-        weight=_weights(train, weight_name, kept),
+        weight=_weights(train, weight_name, kept)
+        * (1 if train.stands_for is None else train.stands_for[kept] * train.share),
         target_names=targets.names,
         train_ids=ids.filter(kept),
         kept=kept,
+        share=contents.share._replace(counted=()),
         train_extras=pl.DataFrame([train.text(name).filter(kept) for name in ignored]),
         layout=layout,
         sheet=sheet,

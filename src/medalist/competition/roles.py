@@ -1,57 +1,24 @@
 """Which file is train, test, the labels and the sample, and which are side tables."""
 
+import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import polars as pl
-
 from medalist.competition.files import File
-from medalist.competition.images import CLASS_COLUMN
-from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, plain, unused_name, words
+from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, words
 from medalist.competition.options import Options
 from medalist.competition.schema import Decision
-from medalist.competition.tables import Table, from_frame, read_table
+from medalist.competition.sources import Source
+from medalist.competition.tables import Table
 from medalist.errors import InputError
 
 _SUBMISSION_WORDS = {"submission", "submissions", "submit", "samplesubmission"}
 _EXAMPLE_WORDS = {"sample", "format", "example", "template", "samplesubmission"}
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets"}
-_FILLER_WORDS = {"data", "set", "dataset", "x", "features", "values", "public"}
-
-
-@dataclass(eq=False)
-class Source:
-    """A table that is read only if it is needed: one file, a folder of files with the same columns, or a frame."""
-
-    name: PurePosixPath
-    files: list[File] = field(default_factory=list)
-    frame: Any = None
-    most_rows: int | None = None
-
-    @cached_property
-    def words(self) -> set[str]:
-        """Those of its own name, and of its folders' if that does not say which half it belongs to."""
-        own = set(words(self.name.stem))
-        halves = TRAIN_WORDS | TEST_WORDS
-        return own if own & halves else own | (halves & set(words(self.name.parent.name)))
-
-    @property
-    def subject(self) -> frozenset[str]:
-        """What the train and test versions of one table have in common."""
-        return frozenset(self.words - TRAIN_WORDS - TEST_WORDS - _FILLER_WORDS)
-
-    @cached_property
-    def table(self) -> Table:
-        if self.frame is not None:
-            return from_frame(self.frame, str(self.name), f"the frame {str(self.name)!r}")
-        if len(self.files) > 1:
-            return _read_class_files(self)
-        return read_table(self.files[0].path, str(self.name))
 
 
 @dataclass
@@ -148,6 +115,10 @@ def _only(candidates: list[Source], role: str) -> Source | None:
     return candidates[0] if candidates else None
 
 
+def _is_as_long(table: Table, rows: int) -> bool:
+    return math.isclose(len(table.frame) / table.share, rows, rel_tol=0.05 * (table.share < 1))
+
+
 def _main_pair(
     trains: list[Source], tests: list[Source], sample: Source | None, labels_apart: bool
 ) -> tuple[Source | None, Source | None]:
@@ -160,12 +131,12 @@ def _main_pair(
 
     def evidence(pair: tuple[Source, Source | None]) -> tuple[bool, ...]:
         train, test = pair
-        columns = train.table.columns
-        shared = match_names(columns, test.table.columns) if test else {}
+        columns = train.glimpse.columns
+        shared = match_names(columns, test.glimpse.columns) if test else {}
         own = [name for name in columns if name not in shared]
         return (
             bool(sample and match_names(sample.table.columns[-1:], own)),
-            bool(sample and test and len(sample.table.frame) == len(test.table.frame)),
+            bool(sample and test and _is_as_long(test.glimpse, len(sample.table.frame))),
             bool(own) and not labels_apart,
             not train.subject,
             bool(test and not test.subject),
@@ -174,25 +145,3 @@ def _main_pair(
     best = max(map(evidence, pairs))
     pairs = [pair for pair in pairs if evidence(pair) == best]
     return _only([train for train, _ in pairs], "train"), _only([test for _, test in pairs if test], "test")
-
-
-def _read_class_files(source: Source) -> Table:
-    tables = [read_table(file.path, str(file.name), most_rows=source.most_rows) for file in source.files]
-    headers = [frozenset(map(plain, table.columns)) for table in tables]
-    usual = max(headers, key=headers.count)
-    model = tables[headers.index(usual)]
-    if odd := [table.label for table, header in zip(tables, headers, strict=True) if header != usual]:
-        raise InputError(
-            f"{listing(odd)}: the columns differ from those of {model.label} ({listing(model.columns)}). "
-            "Give every class file the same columns, or name the training file with --train."
-        )
-    frames = [table.named_like(model.columns).frame for table in tables]
-    names_class = any(plain(str(cell)) == plain(model.name) for row in model.frame.head(1).rows() for cell in row)
-    if not names_class and not re.search(r"(part|shard|chunk|train|test|data)\D?\d", model.name, re.IGNORECASE):
-        column = unused_name(CLASS_COLUMN, model.columns)
-        frames = [
-            frame.with_columns(pl.lit(table.name).alias(column)) for frame, table in zip(frames, tables, strict=True)
-        ]
-    frame = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
-    left_out = sum((Counter(table.left_out) for table in tables), Counter[str]())
-    return replace(model, name=source.name.name, label=str(source.name), frame=frame, left_out=left_out)

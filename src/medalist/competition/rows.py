@@ -75,9 +75,10 @@ def read_rows(
 def _links(train: Table, frames: list[pl.DataFrame], sides: Sides, options: Options) -> list[Link]:
     if not (sides.frames or options.links or options.forbid_links):
         return []
-    tables = sides.seen_from(test=False)
-    links = find_links(train.name, pl.concat(frames, how="vertical_relaxed"), tables, options)
-    headers = {train.name: train.columns} | {name: frame.columns for name, frame in tables.items()}
+    main = pl.concat(frames, how="vertical_relaxed")
+    unread = len(train.frame) * (1 / train.share - 1)
+    links = find_links(train.name, main, len(main) / (len(main) + unread), sides, options)
+    headers = {train.name: train.columns} | {name: frame.columns for name, frame in sides.frames.items()}
     return place_links(links, train.name, headers)
 
 

@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from medalist.competition.cells import trimmed
 from medalist.competition.names import TEST_WORDS, match_names, unused_name
 from medalist.competition.numbers import as_key
 from medalist.competition.options import Options
-from medalist.competition.roles import Source
 from medalist.competition.schema import Decision, Link, Spelling
-from medalist.competition.spelling import tidy
+from medalist.competition.share import Share
+from medalist.competition.sources import Source
+from medalist.competition.spelling import respell, tidy
+from medalist.competition.tables import Table
 from medalist.errors import InputError
 
 
@@ -20,6 +24,8 @@ from medalist.errors import InputError
 class Sides:
     """Text frames by name. The rows of a table's train version come before those of its test version."""
 
+    options: Options
+    main_share: Share
     frames: dict[str, pl.DataFrame] = field(default_factory=dict)
     train_rows: dict[str, int] = field(default_factory=dict)
     spellings: dict[str, dict[str, Spelling]] = field(default_factory=dict)
@@ -27,10 +33,38 @@ class Sides:
     decisions: list[Decision] = field(default_factory=list)
     apart: set[str] = field(default_factory=set)
     """The tables whose two versions use the same keys for different rows."""
+    glimpsed: dict[str, float] = field(default_factory=dict)
+    """The large tables of which only a sample is held so far, and its share of their rows."""
+
+    def hold(self, name: str, versions: list[Table]) -> None:
+        """`versions` are tidy and have one header."""
+        shared = [column for column in versions[0].columns if all(column in table.columns for table in versions)]
+        self.frames[name] = pl.concat(table.frame.select(shared).cast(pl.String) for table in versions)
+        self.train_rows[name], self.spellings[name] = len(versions[0].frame), versions[0].spellings
+
+    def complete(self, name: str, columns: tuple[str, ...], keys: pl.DataFrame) -> None:
+        """Read all of a glimpsed table, or beside a share of train, all its rows whose `columns` are among `keys`."""
+        header, wanted = self.frames[name].columns, _joined_key(keys).unique().implode()
+        spellings = {column: each for column, each in self.spellings[name].items() if column in columns}
+
+        def belongs(piece: Table) -> pl.Series:
+            cells = Table(name, piece.label, trimmed(piece.named_like(header).frame.select(columns)))
+            return _joined_key(respell(cells, spellings).frame).is_in(wanted)
+
+        narrowed = self.main_share.fraction < 1
+        tables = [each.part(1, np.random.default_rng(0), belongs if narrowed else None) for each in self.sources[name]]
+        self.hold(name, _tidy_versions(tables, self.options))
+        del self.glimpsed[name]
+        if narrowed:
+            reason = "only those of the rows that were read; give `predict` a folder for any others"
+            self.decisions.append(Decision("rows kept", f"{len(self.frames[name]):,} of {name}", reason))
 
     def seen_from(self, test: bool) -> dict[str, pl.DataFrame]:
         """Every table, led by the version that belongs to train or to test."""
-        return {name: frame if name in self.apart else self._stacked(name, test) for name, frame in self.frames.items()}
+        return {name: self.one_seen_from(name, test) for name in self.frames}
+
+    def one_seen_from(self, name: str, test: bool) -> pl.DataFrame:
+        return self.frames[name] if name in self.apart else self._stacked(name, test)
 
     def for_new_rows(self, name: str) -> pl.DataFrame:
         return self.frames[name][self.train_rows[name] :] if name in self.apart else self._stacked(name, test=True)
@@ -52,7 +86,7 @@ def stack_versions(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def gather_sides(
-    sources: list[Source], main_name: str, features: list[str], targets: Sequence[str], options: Options
+    sources: list[Source], main_name: str, features: list[str], targets: Sequence[str], options: Options, share: Share
 ) -> Sides:
     versions = defaultdict(list)
     for source in sorted(sources, key=lambda source: bool(source.words & TEST_WORDS)):
@@ -61,12 +95,13 @@ def gather_sides(
             for other in sources
         )
         versions[source.subject if paired else source.name].append(source)
-    sides = Sides()
+    sides = Sides(options, share)
     told = [link.table for link in options.links]
     for members in versions.values():
         label = str(members[0].name)
         try:
-            first = tidy(members[0].table, options)
+            fits = share.fraction == 1 and all(source in share.counted for source in members)
+            tables = _tidy_versions([source.table if fits else source.glimpse for source in members], options)
         except InputError as error:
             # Notes and metadata come in these formats too.
             is_empty = any(not file.path.stat().st_size for file in members[0].files)
@@ -74,6 +109,7 @@ def gather_sides(
                 raise
             sides.decisions.append(Decision("not used", label, f"not a table: {error}"))
             continue
+        first = tables[0]
         if match_names(targets, first.columns) and first.name not in told:
             sides.decisions.append(Decision("not used", label, "it has the target's column, which test rows lack"))
             continue
@@ -82,13 +118,22 @@ def gather_sides(
                 Decision("not used", label, "it has the main table's columns, so it holds other rows")
             )
             continue
-        rest = [tidy(source.table.named_like(first.columns), options, first.spellings) for source in members[1:]]
-        sides.decisions += [decision for table in (first, *rest) for decision in table.left_out_decisions()]
-        shared = [name for name in first.columns if all(name in table.columns for table in rest)]
+        sides.decisions += [decision for table in tables for decision in table.odd_row_decisions()]
         name = unused_name(first.name, [main_name, *sides.frames])
-        sides.frames[name] = pl.concat(table.frame.select(shared).cast(pl.String) for table in (first, *rest))
-        sides.train_rows[name], sides.spellings[name], sides.sources[name] = len(first.frame), first.spellings, members
+        sides.hold(name, tables)
+        sides.sources[name] = members
+        if (least := min(table.share for table in tables)) < 1:
+            sides.glimpsed[name] = least
     return sides
+
+
+def _tidy_versions(tables: list[Table], options: Options) -> list[Table]:
+    first = tidy(tables[0], options)
+    return [first, *(tidy(table.named_like(first.columns), options, first.spellings) for table in tables[1:])]
+
+
+def _joined_key(frame: pl.DataFrame) -> pl.Series:
+    return frame.select(pl.concat_str(as_key(pl.all()), separator="\x1f")).to_series()
 
 
 def place_links(links: list[Link], main_name: str, headers: dict[str, list[str]]) -> list[Link]:

@@ -114,6 +114,7 @@ def submission_bytes(layout: Layout, frame: pl.DataFrame) -> bytes:
     form, buffer = layout.format, io.BytesIO()
     if form.suffix in PARQUET_SUFFIXES | JSON_SUFFIXES | EXCEL_SUFFIXES:
         frame = frame.with_columns(_as_numbers(frame[name]) for name in form.number_columns if name in frame.columns)
+        frame = frame.with_columns(_as_booleans(frame[name]) for name in form.boolean_columns if name in frame.columns)
     if form.suffix in PARQUET_SUFFIXES:
         frame.write_parquet(buffer)
     elif form.suffix in JSON_SUFFIXES:
@@ -133,6 +134,12 @@ def _as_numbers(cells: pl.Series) -> pl.Series:
         numbers = cells.cast(dtype, strict=False)
         if numbers.cast(pl.String).equals(cells):
             return numbers
+    return cells
+
+
+def _as_booleans(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String and (words := cells.str.to_lowercase()).is_in(["true", "false", "1", "0"]).all():
+        return words.is_in(["true", "1"])
     return cells
 
 

@@ -4,6 +4,8 @@ import io
 import json
 import logging
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from msgspec import Struct
 
 from medalist.competition import limits
 from medalist.competition.cells import data_rows, trimmed
-from medalist.competition.delimited import read_delimited, to_utf8
+from medalist.competition.delimited import LineError, read_delimited, to_utf8
 from medalist.competition.header import first_table_row, has_header
 from medalist.competition.names import distinct_names, match_names
 from medalist.competition.schema import Decision, Spelling
@@ -34,6 +36,7 @@ class Format(Struct, frozen=True):
     json_array: bool = False
     number_columns: tuple[str, ...] = ()
     """Those stored as numbers, in a format that tells numbers from text."""
+    boolean_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,14 @@ class Table:
     """The file's own text of the columns whose numbers or dates were rewritten in `frame`."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows held no data, by what they held instead."""
+    short_rows: list[str] = field(default_factory=list)
+    """The first cell of each row that ended early."""
+    stands_for: np.ndarray | None = None
+    """Where it is a share of its file: for how many of the file's rows each row stands."""
+
+    @property
+    def share(self) -> float:
+        return 1.0 if self.stands_for is None or not len(self.stands_for) else float(1 / self.stands_for.mean())
 
     @property
     def columns(self) -> list[str]:
@@ -60,8 +71,12 @@ class Table:
     def as_written(self, name: str) -> pl.Series:
         return self.respelt[name] if name in self.respelt else self.text(name)
 
-    def left_out_decisions(self) -> list[Decision]:
-        return [Decision("rows left out", f"{count:,} of {self.label}", what) for what, count in self.left_out.items()]
+    def odd_row_decisions(self) -> list[Decision]:
+        odd = [Decision("rows left out", f"{count:,} of {self.label}", what) for what, count in self.left_out.items()]
+        if self.short_rows:
+            reason = f"their missing cells are read as blank; the first begins with {self.short_rows[0][:40]!r}"
+            odd.append(Decision("short rows", f"{len(self.short_rows):,} of {self.label}", reason))
+        return odd
 
     def named_like(self, names: list[str] | tuple[str, ...]) -> "Table":
         """With its header spelt as `names` spell it. Without a header, columns are matched by position."""
@@ -73,26 +88,43 @@ class Table:
         return replace(self, frame=self.frame.rename(changed)) if changed else self
 
 
-def read_table(path: Path, label: str, header: bool | None = None, most_rows: int | None = None) -> Table:
+def read_table(path: Path, label: str, header: bool | None = None) -> Table:
     suffix = path.suffix.lower()
-    try:
+    with reading(label):
         if suffix in PARQUET_SUFFIXES:
-            return from_frame(pl.read_parquet(path, n_rows=most_rows, glob=False), path.stem, label, suffix)
+            return from_frame(pl.read_parquet(path, glob=False), path.stem, label, suffix)
         if suffix in EXCEL_SUFFIXES:
-            frame, form = _read_excel(path, label, header)
-        elif suffix in JSON_SUFFIXES:
-            frame, form = _read_json(to_utf8(path.read_bytes(), label), label, suffix, most_rows)
+            table = Table(path.stem, label, *_read_excel(path, label, header))
         else:
-            frame, separator, header = read_delimited(to_utf8(path.read_bytes(), label), label, header, most_rows)
-            form = Format(suffix or ".csv", separator, header)
+            table = parse_cells(path.read_bytes(), path, label, header, None)
+    return cleaned(table)
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{label}: cannot be read ({cause}). Check the file, or download it again.") from error
-    kept, left_out = data_rows(frame)
+
+
+def parse_cells(content: bytes, path: Path, label: str, header: bool | None, most_rows: int | None) -> Table:
+    """Text from `path`, as it is written. `cleaned` finishes it."""
+    suffix, content = path.suffix.lower(), to_utf8(content, label)
+    if suffix in JSON_SUFFIXES:
+        return Table(path.stem, label, *_read_json(content, label, suffix, most_rows))
+    frame, separator, header, short_rows = read_delimited(content, label, header, most_rows)
+    return Table(path.stem, label, frame, Format(suffix or ".csv", separator, header), short_rows=short_rows)
+
+
+def cleaned(table: Table) -> Table:
+    kept, left_out = data_rows(table.frame)
     spare = [name for name in kept.columns[-20:] if name.startswith("column_") and kept[name].null_count() == len(kept)]
-    kept = kept.drop(spare) if form.header and len(kept) else kept
-    _check_cells(kept, label)
-    return Table(path.stem, label, kept, form, left_out=left_out)
+    kept = kept.drop(spare) if table.format.header and len(kept) else kept
+    _check_cells(kept, table.label)
+    # Rows that lack only the header's spare columns lack nothing.
+    return replace(table, frame=kept, left_out=left_out, short_rows=[] if spare else table.short_rows)
 
 
 def from_frame(frame: Any, name: str, label: str, suffix: str = ".csv") -> Table:
@@ -103,9 +135,10 @@ def from_frame(frame: Any, name: str, label: str, suffix: str = ".csv") -> Table
         frame = _from_pandas(frame, label)
     limits.require_within(limits.COLUMNS, frame.width, label, "columns", "Leave some out.")
     numbers = tuple(name for name, dtype in frame.schema.items() if dtype.is_numeric())
+    booleans = tuple(frame.select(cs.boolean()).columns)
     names = distinct_names(frame.columns)
     text = pl.DataFrame([_as_text(column).alias(new) for column, new in zip(frame, names, strict=True)])
-    return Table(name, label, trimmed(text), Format(suffix, number_columns=numbers))
+    return Table(name, label, trimmed(text), Format(suffix, number_columns=numbers, boolean_columns=booleans))
 
 
 def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
@@ -151,18 +184,19 @@ def _read_json(content: bytes, label: str, suffix: str, most_rows: int | None) -
     """Records, one a line or all in one list. Nested values are kept as their JSON text."""
     records: list[dict[str, msgspec.Raw]] = []
     is_array = content[:100].lstrip().startswith(b"[")
-    place = ""
+    number = 0
     try:
         if is_array:
             records = _decode_json(content, msgspec.json.Decoder(list[dict[str, msgspec.Raw]]))[:most_rows]
         else:
             decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
-            for number, line in enumerate(io.BytesIO(content), 1):
-                place = f", line {number}"
+            for line in io.BytesIO(content):
+                number += 1
                 if line.strip() and len(records) != most_rows:
                     records.append(_decode_json(line, decoder))
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{label}{place}: {error}. Give one JSON object a line, or one list of objects.") from error
+        trouble = f"{error}. Give one JSON object a line, or one list of objects."
+        raise (LineError(label, number, trouble) if number else InputError(f"{label}: {trouble}")) from error
     keys = list(dict.fromkeys(key for record in records for key in record))
     if not keys:
         raise InputError(f"{label}: holds no records. Download or save it again.")
@@ -171,9 +205,11 @@ def _read_json(content: bytes, label: str, suffix: str, most_rows: int | None) -
         name: [_json_text(bytes(record.get(key, b"null")), label) for record in records]
         for key, name in zip(keys, distinct_names(keys), strict=True)
     }
-    numbers = tuple(key for key, raw in records[0].items() if bytes(raw)[0] in b"-0123456789")
+    numbers, booleans = (
+        tuple(key for key, raw in records[0].items() if bytes(raw)[0] in starts) for starts in (b"-0123456789", b"tf")
+    )
     frame = pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String))
-    return frame, Format(suffix, json_array=is_array, number_columns=numbers)
+    return frame, Format(suffix, json_array=is_array, number_columns=numbers, boolean_columns=booleans)
 
 
 def _decode_json(content: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
@@ -222,15 +258,17 @@ def _read_excel(path: Path, label: str, header: bool | None) -> tuple[pl.DataFra
         )
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(f"{label}: is not a readable workbook. Save it again as xlsx or CSV.") from error
-    numbers = []
+    numbers, booleans = [], []
     if typed.shape == body.shape:
         for name, column in zip(body.columns, typed, strict=True):
             # Read as text, numbers are rounded and booleans are in lower case.
             if column.dtype.is_numeric():
                 numbers.append(name)
+            if column.dtype == pl.Boolean:
+                booleans.append(name)
             if column.dtype.is_numeric() or column.dtype == pl.Boolean:
                 body = body.with_columns(_as_text(column).str.strip_suffix(".0").alias(name))
-    return body, Format(".xlsx", header=header, number_columns=tuple(numbers))
+    return body, Format(".xlsx", header=header, number_columns=tuple(numbers), boolean_columns=tuple(booleans))
 
 
 def _check_cells(frame: pl.DataFrame, label: str) -> None:

@@ -16,7 +16,7 @@ from medalist.errors import InputError
 from medalist.metrics.registry import Metric, find_metric
 from medalist.metrics.task import Head, Task
 
-_MOST_GUESSED_CLASSES = 20
+MOST_GUESSED_CLASSES = 20
 _SCALES = [
     ("very low", "low", "medium", "moderate", "high", "very high"),
     ("very bad", "bad", "poor", "fair", "average", "good", "very good", "excellent"),
@@ -160,7 +160,7 @@ def _guess_metric(cells: list[pl.Series], shown: pl.Series, by_class: bool, labe
             return "auc", "two classes, one of them rare; a constant sample fits accuracy too"
         return "accuracy", "two classes, and nothing shows that probabilities are wanted"
     numeric = all(_not_numbers(column.drop_nulls().unique()).sum() <= 0.1 * most for column in cells)
-    if numeric and (not whole or fractional or most > min(_MOST_GUESSED_CLASSES, len(cells[0]) / 3)):
+    if numeric and (not whole or fractional or most > min(MOST_GUESSED_CLASSES, len(cells[0]) / 3)):
         return "rmse", "the target is a quantity"
     return "accuracy", f"the target has {most} different labels"
 
@@ -199,7 +199,7 @@ def _class_target(
     classes = labels.drop_nulls().unique().to_list()
     remedy = "For a quantity, choose a metric for numbers, such as --metric rmse."
     limits.require_within(limits.CLASSES, len(classes), label, f"classes in {cells.name!r}", remedy)
-    if len(classes) > _MOST_GUESSED_CLASSES and (_numbers(labels) % 1 > 0).any():
+    if len(classes) > MOST_GUESSED_CLASSES and (_numbers(labels) % 1 > 0).any():
         raise InputError(f"{label}: {metric.name} scores classes, but {cells.name!r} holds fractions. {remedy}")
     if len(classes) < 2:
         raise InputError(f"{label}: the target {cells.name!r} has only one class. Name another with --target.")

@@ -18,7 +18,8 @@ def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
     columns = [(column.name, column.kind) for column in competition.schema.columns]
     links = [(link.table, link.columns, link.to_table) for link in competition.schema.links]
     digest.update(msgspec.json.encode([columns, links, problem], enc_hook=_array_digest, order="sorted"))
-    for part in sorted(map(_path_digest, competition.inputs)):
+    most_bytes = MOST_HASHED_BYTES // max(len(competition.inputs) // 4, 1)
+    for part in sorted(_path_digest(path, most_bytes) for path in competition.inputs):
         digest.update(part)
     if not competition.inputs:
         for frame in (competition.rows.main, *competition.rows.sides.values()):
@@ -30,12 +31,12 @@ def _array_digest(array: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
 
 
-def _path_digest(path: Path) -> bytes:
+def _path_digest(path: Path, most_bytes: int) -> bytes:
     """Of the content, so that a moved download is the same. A folder of images counts by names and sizes."""
     if path.is_dir():
         listing = sorted((file.relative_to(path).as_posix(), file.stat().st_size) for file in path.rglob("*.*"))
         return hashlib.sha256(msgspec.json.encode(listing)).digest()
     with path.open("rb") as file:
-        if (status := path.stat()).st_size > MOST_HASHED_BYTES:
+        if (status := path.stat()).st_size > most_bytes:
             return hashlib.sha256(file.read(1 << 20) + f"{status.st_size} {status.st_mtime_ns}".encode()).digest()
         return hashlib.file_digest(file, "sha256").digest()

@@ -113,11 +113,19 @@ class Session:
             record = structs.replace(
                 folder.load_record(), decisions=competition.decisions, finished=False, origin=origin
             )
+            folder.save_record(record)
             publisher = Publisher(folder, record, self.problem, reading.layout, reading.sheet, began)
             try:
                 yield publisher
             finally:
                 publisher.note(findings=self.findings + _view_findings(folder, competition.train_count))
+
+    def empty_rows(self) -> None:
+        """Free this process's copy of the rows, whoever refers to it. Workers read the stored one."""
+        for rows in (self.rows, self.competition.rows):
+            for frame in (rows.main, *rows.sides.values(), *self.competition.stored_sides.values()):
+                for name in frame.columns:
+                    frame.drop_in_place(name)
 
     def judge(self, folder: RunFolder) -> Judge:
         plain = stacker_features(self.schema, self.rows)

@@ -29,6 +29,8 @@ def read_fold_file(path: Path, competition: Competition) -> np.ndarray:
         if rows.select(ids.columns).is_duplicated().any():
             raise InputError(f"{path}: gives some {listing(ids.columns)} more than one fold. Keep one for each.")
         cells = ids.select(as_key(pl.all())).join(rows, on=ids.columns, how="left", maintain_order="left")[named[0]]
+    elif competition.share.fraction < 1:
+        raise InputError(f"{path}: only a share of train is read, so order matches no rows. Add ids, or use --share 1.")
     elif len(table.frame) == len(competition.kept):
         cells = table.text(named[0]).filter(competition.kept)
     else:

@@ -1,5 +1,6 @@
 """Keys whose values are new in test, and rows that are copies of one another."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,9 @@ class Grouping:
 
 def group_codes(cells: pl.Series) -> np.ndarray:
     """A code for each value. Each blank is a group of its own."""
+    if cells.dtype == pl.String:
+        # Far quicker to rank than the text.
+        cells = cells.cast(pl.Enum(cells.drop_nulls().unique().sort())).to_physical()
     ranks = cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
     return codes(np.where(ranks == 0, -1 - np.arange(len(ranks)), ranks))
 
@@ -34,25 +38,47 @@ def find_grouping(competition: Competition) -> Grouping | None:
         return None
     frame = pl.DataFrame({str(position): cells for position, (_, _, cells) in enumerate(keys)})
     train, test = pl.all().head(count).drop_nulls(), pl.all().slice(count).drop_nulls()
-    # A row of a random test set is new about as often as a training row is the only one with its value.
-    alone, unseen = train.is_unique().mean(), test.is_in(train.implode()).not_().mean()
-    measures = [frame.select(measure).row(0) for measure in (alone, unseen, train.n_unique(), train.len())]
-    found = []
-    for (column, part, cells), expected, new, distinct, filled in zip(keys, *measures, strict=True):
-        if new is None or filled < 0.5 * count or distinct < (2 if cells.dtype == pl.String else 10):
+    sizes = [frame.select(measure).row(0) for measure in (train.n_unique(), train.len())]
+    usable = [
+        filled >= 0.5 * count and distinct >= (2 if cells.dtype == pl.String else 10)
+        for (_, _, cells), distinct, filled in zip(keys, *sizes, strict=True)
+    ]
+    # A share of train lacks values that train has, but test is whole: the share's own values can be sought in it.
+    directions = [("training", count, test, train)] * (competition.share.fraction < 1)
+    # A model knows only the share, so values that it lacks are new to the model all the same.
+    if not (directions and competition.share.glance):
+        directions.append(("test", competition.test_count, train, test))
+    for half, rows, known, sought in directions:
+        found = [
+            (new, expected, at) for new, expected, at in _newer_than_chance(frame, known, sought, rows) if usable[at]
+        ]
+        if not found:
             continue
-        noise = 3 * np.sqrt(expected * (1 - expected) / competition.test_count)
+        newest = max(new for new, _, _ in found)
+        # Of keys that are as new, the coarsest keeps the finer ones together too.
+        new, expected, at = min(
+            (key for key in found if key[0] > newest - 0.02),
+            key=lambda key: (keys[key[2]][2].dtype != pl.String, sizes[0][key[2]], keys[key[2]][0]),
+        )
+        column, part, cells = keys[at]
+        value = f"a new {part}{column}" if half == "test" else f"a {part}{column} that test lacks"
+        reason = f"{new:.0%} of {half} rows have {value}, where a random split would give {expected:.0%}"
+        return Grouping(column, group_codes(cells[:count]), reason)
+    return None
+
+
+def _newer_than_chance(
+    frame: pl.DataFrame, known: pl.Expr, sought: pl.Expr, rows: int
+) -> Iterator[tuple[float, float, int]]:
+    """The share of the `sought` rows that is new, what chance would give, and the column's position."""
+    # After a random split, a row is new about as often as a row of the other half is the only one with its value.
+    alone, unseen = known.is_unique().mean(), sought.is_in(known.implode()).not_().mean()
+    for at, (expected, new) in enumerate(zip(frame.select(alone).row(0), frame.select(unseen).row(0), strict=True)):
+        if new is None or expected is None:
+            continue
+        noise = 3 * np.sqrt(expected * (1 - expected) / rows)
         if new - expected > max(0.5 * (1 - expected), 0.1, noise):
-            found.append((new, expected, distinct, column, part, cells))
-    if not found:
-        return None
-    newest = max(key[0] for key in found)
-    # Of keys that are as new, the coarsest keeps the finer ones together too.
-    new, expected, _, column, part, cells = min(
-        (key for key in found if key[0] > newest - 0.02), key=lambda key: (key[5].dtype != pl.String, key[2], key[3])
-    )
-    reason = f"{new:.0%} of test rows have a new {part}{column}, where a random split would give {expected:.0%}"
-    return Grouping(column, group_codes(cells[:count]), reason)
+            yield new, expected, at
 
 
 def _possible_keys(competition: Competition) -> list[tuple[str, str, pl.Series]]:

@@ -1,6 +1,7 @@
 """Time folds: whether test comes later than train, and windows that are placed as it is."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,7 @@ _TIME_WORDS = {
     "season",
 }
 _LATER = 0.95
+_SCREENED_ROWS = 50_000
 # The share of the training rows that all the windows together may take.
 _VALIDATED = 0.6
 
@@ -49,13 +51,18 @@ def find_timeline(competition: Competition, told: str | None) -> Timeline | None
     counters = [name for name in schema.names("number") if _TIME_WORDS.intersection(words(name))]
     names = [told] if told else sorted(schema.names("datetime"), key=lambda name: main[name].null_count()) + counters
     one_block = np.zeros(len(main), np.int64)
+    some = np.arange(0, len(main), 1 + len(main) // _SCREENED_ROWS)
+    candidates = cache(lambda: _series_candidates(competition, "", len(main) // 10))
+    screened_blocks = cache(lambda other: group_codes(main[other].gather(some)))
     for name in names:
         times = times_of(main[name])
         if np.isnan(times).mean() > 0.2 or len(np.unique(times[:count])) < 3 or not competition.test_count:
             continue
         if _later_share(times, one_block, count) >= _LATER:
             return Timeline(name, times, one_block, f"test comes after train in {name}")
-        for other in _series_candidates(competition, name, len(main) // 10):
+        for other in (other for other in candidates() if other != name):
+            if len(some) < len(main) and _is_interleaved(times[some], screened_blocks(other), some >= count):
+                continue
             blocks = group_codes(main[other])
             if _later_share(times, blocks, count) >= _LATER:
                 return Timeline(name, times, blocks, f"test comes after train in {name}, within each {other}", (other,))
@@ -110,6 +117,13 @@ def _later_share(times: np.ndarray, blocks: np.ndarray, count: int) -> float:
         if len(known) >= max(5, 0.5 * len(gaps)) and np.mean(known > 0) > 0.5 < earlier
         else 0
     )
+
+
+def _is_interleaved(times: np.ndarray, blocks: np.ndarray, is_test: np.ndarray) -> bool:
+    """Whether many test rows come before a training row of their block. More rows could only confirm that."""
+    last = np.full(blocks.max() + 1, np.nan)
+    np.fmax.at(last, blocks[~is_test], times[~is_test])
+    return bool((times[is_test] < last[blocks[is_test]]).sum() > 2 * (1 - _LATER) * is_test.sum())
 
 
 def _series_candidates(competition: Competition, time_column: str, most: int) -> list[str]:
