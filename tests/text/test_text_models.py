@@ -143,5 +143,5 @@ def test_bag_stops_early_at_its_best_round(write, source_of, job_of):
     labels[:400:4] = np.random.default_rng(0).integers(3, size=100)
     job = job_of(content_words.build(source_of({"text": texts})).view, labels, 3)
     fit = bag.fit(job, bag.Settings(epochs=40))
-    assert fit.chosen["rounds"] < 20 and fit.curve[-1].step < 1500
+    assert len(fit.curve) == fit.chosen["rounds"] + bag.Settings().patience < 20
     assert (bag.predict(fit.weights, job.view, TEST).argmax(1) == labels[TEST]).mean() > 0.85

@@ -12,7 +12,7 @@ COUNTING_FAMILIES = ("naive-bayes", "language-model")
 MOST_COUNTED_HEADS = 4
 MOST_COUNTED_CLASSES = 100
 
-WEIGHTED = {"ratio_power": 1.0, "rarity_power": 0.3}
+WEIGHTED: dict[str, Any] = {"ratio_power": 1.0, "rarity_power": 0.3}
 
 
 def text_dominates(situation: Situation) -> bool:

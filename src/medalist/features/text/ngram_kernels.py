@@ -26,9 +26,9 @@ def tally(
     for text in range(len(starts) - 1):
         before = 0
         for position in range(starts[text], starts[text + 1]):
-            here, slot = np.int64(endings[position]), -1
+            here, slot = int(endings[position]), -1
             if min(here, before) >= least_id:
-                key = here << PAIR_SHIFT | before if least_id else np.int64(symbols[position])
+                key = here << PAIR_SHIFT | before if least_id else int(symbols[position])
                 slot = ((key ^ key >> 29) * 0x2545F4914F6CDD1D >> 33) & mask
                 while keys[slot] != key and keys[slot] >= 0:
                     slot = (slot + 1) & mask

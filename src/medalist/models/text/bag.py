@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from medalist.features.text.ngrams import Ngrams
 from medalist.metrics.task import total_width
 from medalist.models import torch_loop
-from medalist.models.job import Fit, Job, choose_stage, row_losses
+from medalist.models.job import CurvePoint, Fit, Job, choose_stage, row_losses
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,10 +59,15 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     per_round = max(per_epoch, 50)
     rounds: list[dict[str, np.ndarray]] = []
     stages: list[np.ndarray] = []
+    losses: list[float] = []
 
     def record() -> None:
         rounds.append({name: array.copy() for name, array in torch_loop.export_tensors(network).items()})
         stages.append(torch_loop.infer(network, batch, job.valid, job.class_counts))
+        if len(job.valid):
+            losses.append(
+                float(np.average(row_losses(job, job.valid, stages[-1]), weights=job.weight[job.valid] + 1e-9))
+            )
         network.train()
 
     def stop(steps: int) -> bool:
@@ -71,7 +76,6 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
         record()
         if not len(job.valid):
             return len(rounds) >= job.chosen.get("rounds", settings.epochs / 2)
-        losses = [row_losses(job, job.valid, stage) @ job.weight[job.valid] for stage in stages]
         return len(losses) - int(np.argmin(losses)) > settings.patience
 
     epochs = settings.epochs * per_round / per_epoch
@@ -83,7 +87,8 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
         0.01,
         rate_scales={"head": settings.head_rate},
     )
-    curve = torch_loop.train(network, batch, job, schedule, stop=stop)
+    torch_loop.train(network, batch, job, schedule, stop=stop)
+    curve = [CurvePoint((at + 1) * per_round, None, loss) for at, loss in enumerate(losses)]
     record()
     best, held_out = choose_stage(job, stages) if len(job.valid) else (len(rounds) - 1, None)
     return Fit(Weights(rounds[best], settings, job.class_counts), held_out, {"rounds": best + 1}, curve)

@@ -7,7 +7,7 @@ that one vector instruction serves eight classes. The kernels share a file becau
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.extending import intrinsic
 

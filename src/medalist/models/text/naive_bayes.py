@@ -118,14 +118,14 @@ def _fit_trust(
     rows, labels = rows[sample], labels[sample]
     groups, entries = np.zeros(lines[-1] + 1, np.uint8), tables.entries(view.offsets, view.listed, rows)
     groups[lines] = _groups(view, lines, counts.sum(0) - 1)
-    terms = np.empty((group_count, len(settings.smoothings), classes, len(rows)), np.float32)
+    grouped = np.empty((group_count, len(settings.smoothings), classes, len(rows)), np.float32)
     for at, smoothing in enumerate(settings.smoothings):
         table = tables.spread(lines, np.concatenate([_evidence(counts, smoothing, out) for out in (0, 1)]).T)
         sums = np.zeros((len(rows), group_count, table.shape[1]), np.float32)
         kernels.gather(*entries, table, groups, sums)
         sums[np.arange(len(rows)), :, labels] = sums[np.arange(len(rows)), :, classes + labels]
-        terms[:, at] = sums[..., :classes].transpose(1, 2, 0)
-    terms = terms.reshape(term_count, classes, -1)
+        grouped[:, at] = sums[..., :classes].transpose(1, 2, 0)
+    terms = grouped.reshape(term_count, classes, -1)
     terms -= terms.mean(1, keepdims=True)
     terms *= _shrinkage(view, rows, settings)
     zero, penalty = np.zeros(term_count), np.full(term_count, settings.penalty)
