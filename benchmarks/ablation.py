@@ -32,6 +32,8 @@ from medalist.validation.choice import choose_folds
 
 QUICK = Settings(learning_rate=0.07, leaves=16, leaf_rows=10, feature_fraction=0.3, bins=31, extra_trees=True)
 SECONDS_A_FOLD = 60
+SLOW = {"side-vectors"}
+"""Added to the table of all the other families, where each of those is taken from it."""
 
 
 def prepare(download: Path, metric: str) -> tuple[Problem, Table]:
@@ -72,13 +74,13 @@ def main() -> None:
         origin.family for origin in table.number_origins + table.key_origins if origin.name not in table.left_out
     ]
     sign = 1 if find_metric(arguments.metric).higher_is_better else -1
-    default = fold_scores(problem, table, ONLY_ON_REQUEST, arguments.seeds)
-    print(f"With the default families: {default.mean():.4f}\n")
+    reference = fold_scores(problem, table, SLOW, arguments.seeds)
     print("| Family | Columns | Without | With | Gain |\n|---|--:|--:|--:|--:|")
     rows = {f"`{family}`": {family} for family in STEPS if family in families}
-    for title, chosen in (rows | {"all default ones": set(STEPS) - set(ONLY_ON_REQUEST)}).items():
-        changed = fold_scores(problem, table, chosen ^ set(ONLY_ON_REQUEST), arguments.seeds)
-        without, with_it = (default, changed) if chosen <= set(ONLY_ON_REQUEST) else (changed, default)
+    rows |= {"all those on request": set(ONLY_ON_REQUEST) - SLOW, "all": set(STEPS) - SLOW}
+    for title, chosen in rows.items():
+        changed = fold_scores(problem, table, chosen ^ SLOW, arguments.seeds)
+        without, with_it = (reference, changed) if chosen == SLOW else (changed, reference)
         gains = sign * (with_it - without).mean(0)
         gain = f"{gains.mean():+.4f} ± {gains.std(ddof=1) / np.sqrt(len(gains)):.4f}"
         columns = sum(family in chosen for family in families)

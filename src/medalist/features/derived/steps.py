@@ -48,7 +48,8 @@ STEPS = cast(
         "cross-tab": cross_tabs,
     },
 )
-ONLY_ON_REQUEST = ("side-vectors",)
+ONLY_ON_REQUEST = ("side-topics", "side-vectors", "ratio", "period", "neighbourhood", "cross-tab")
+"""These did not repay their columns or their time in `benchmarks/ablation.py`."""
 
 if TYPE_CHECKING:
     States = dict[str, Any]
