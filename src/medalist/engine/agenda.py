@@ -7,6 +7,7 @@ import time
 from msgspec import structs
 
 from medalist.engine.entry import Done, Entry
+from medalist.engine.machines import Machine, fitted
 from medalist.engine.orders import BuildView, Order, Prepare, Train
 from medalist.engine.own_code import OWN
 from medalist.engine.plans.recipe import Recipe
@@ -52,6 +53,12 @@ class Agenda:
                     shutil.rmtree(self.folder.result(name, fold).parent)
         self.entries[name] = entry
         return entry
+
+    def resize(self, machines: list[Machine]) -> None:
+        """Nodes of a cluster have come or gone."""
+        self.cpus = sum(machine.cpus for machine in machines)
+        for entry in self.entries.values():
+            entry.recipe = fitted(entry.recipe, machines)
 
     def next_order(self, free_cores: int, seconds_left: float) -> Order | None:
         """The most urgent work that can start now. Spare recipes wait until all others have started."""
@@ -105,7 +112,7 @@ class Agenda:
             del entry.running[order.fold]
             if not error:
                 entry.done[order.fold] = Done.of(self.folder.load_result(order.recipe.name, order.fold))
-        if error:
+        if error and not outcome.reply.lost:
             self._fail(entry, error)
 
     def roster(self) -> list[Member]:
@@ -185,4 +192,4 @@ class Agenda:
 
 def _essence(recipe: Recipe) -> Recipe:
     """What makes a recipe's units what they are, apart from the time that they get."""
-    return structs.replace(recipe, name="", share=1, folds=None, threads=1, spare=False)
+    return structs.replace(recipe, name="", share=1, folds=None, threads=1, ranks=1, spare=False)

@@ -1,6 +1,8 @@
 """The messages between the scheduler and its workers."""
 
-from msgspec import Struct
+from typing import Self
+
+from msgspec import Struct, structs
 
 from medalist.engine.plans.recipe import Recipe
 from medalist.models.catalogue import find_family
@@ -17,6 +19,10 @@ class _Order(Struct, frozen=True, tag=True):
     @property
     def cores(self) -> int:
         return 1
+
+    def delayed(self, seconds: float) -> Self:
+        """The same order, to be given `seconds` after it was made."""
+        return self
 
 
 class Prepare(_Order, frozen=True):
@@ -45,6 +51,9 @@ class Train(_Order, frozen=True):
     def cores(self) -> int:
         return self.recipe.threads
 
+    def delayed(self, seconds: float) -> Self:
+        return structs.replace(self, limit=self.limit - seconds)
+
 
 class Predict(_Order, frozen=True):
     """Predict new rows, whose views lie in `scratch`, and leave the predictions there."""
@@ -61,3 +70,5 @@ Order = Prepare | BuildView | Train | Predict
 class Reply(Struct, frozen=True):
     error: str | None = None
     bad_input: bool = False
+    lost: bool = False
+    """Its machine went away. The order is not at fault, and should be given again."""

@@ -11,17 +11,21 @@ from concurrent.futures import Future, wait
 from medalist.engine.agenda import Agenda
 from medalist.engine.encores import Encores
 from medalist.engine.judge import Judge
+from medalist.engine.machines import Machine
 from medalist.engine.orders import Train
 from medalist.engine.progress import Progress, describe
 from medalist.engine.publisher import Edition, Publisher
 from medalist.engine.record import REFIT, Member
-from medalist.engine.workers import LocalWorkers, Outcome
+from medalist.engine.workers import Outcome, Workers
 from medalist.errors import InputError
 
 TICK_SECONDS = 0.5
 BLENDING_SHARE = 0.06
 """Of one core's time, until the last blend."""
 SECONDS_AFTER_INTERRUPT = 5.0
+GRACE_SHARE, GRACE_SECONDS = 0.02, 0.2
+"""Nothing is planned past the deadline, but late work may finish within the 3% + 1 s that a run may go over."""
+LONG_UNIT_SHARE = 0.15
 
 
 class Scheduler:
@@ -29,7 +33,7 @@ class Scheduler:
         self,
         agenda: Agenda,
         encores: Encores,
-        workers: LocalWorkers,
+        workers: Workers,
         judge: Judge,
         publisher: Publisher,
         progress: Progress,
@@ -41,16 +45,20 @@ class Scheduler:
         self._blend_seconds, self._next_blend = blend_seconds, 0.0
         self._blending: Future[Edition] | None = None
         self._blended: list[Member] = []
+        self._machines: list[Machine] = []
 
     def run(self, deadline: float) -> None:
+        seconds = max(deadline - time.monotonic(), 0)
+        limit = deadline + GRACE_SHARE * seconds + GRACE_SECONDS
         try:
             self._train(deadline)
+            self._await_long_units(limit, LONG_UNIT_SHARE * seconds)
         except KeyboardInterrupt:
-            deadline = min(deadline, time.monotonic() + SECONDS_AFTER_INTERRUPT)
+            limit = min(limit, time.monotonic() + SECONDS_AFTER_INTERRUPT)
             raise
         finally:
             self._workers.close()
-            self._blend_last(deadline)
+            self._blend_last(limit)
 
     def _train(self, deadline: float) -> None:
         workers = self._workers
@@ -67,7 +75,18 @@ class Scheduler:
             if outcome := workers.wait(min(left, TICK_SECONDS)):
                 self._record(outcome)
 
+    def _await_long_units(self, limit: float, long_seconds: float) -> None:
+        """A network that misjudges its end by a moment is worth that moment."""
+        while (left := limit - 1.3 * self._blend_seconds - time.monotonic()) > 0 and any(
+            isinstance(order, Train) and order.seconds > long_seconds for order in self._workers.running
+        ):
+            if outcome := self._workers.wait(min(left, TICK_SECONDS)):
+                self._record(outcome)
+
     def _dispatch(self, left: float) -> None:
+        if (machines := self._workers.machines) != self._machines:
+            self._machines = machines
+            self._agenda.resize(machines)
         while self._workers.free_cores > 0:
             if order := self._agenda.next_order(self._workers.free_cores, left):
                 self._workers.submit(order, self._agenda.patience(order, left))
@@ -79,7 +98,9 @@ class Scheduler:
         if reply.bad_input:
             raise InputError(reply.error)
         self._agenda.record(outcome)
-        if reply.error:
+        if reply.lost:
+            self._progress.say(f"{describe(order)} will run again: {reply.error}", "yellow")
+        elif reply.error:
             self._progress.say(f"{describe(order)} failed: {reply.error}", "red")
             self._publisher.note(failures=dict(self._agenda.failures))
         elif isinstance(order, Train) and order.fold != REFIT:

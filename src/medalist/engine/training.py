@@ -2,10 +2,12 @@
 
 import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from medalist.engine.agenda import Agenda
 from medalist.engine.encores import Encores
+from medalist.engine.machines import placed
 from medalist.engine.orders import Prepare
 from medalist.engine.plans.plan import make_plan
 from medalist.engine.plans.recipe import Situation
@@ -13,7 +15,8 @@ from medalist.engine.progress import Progress
 from medalist.engine.scheduler import Scheduler
 from medalist.engine.session import Session
 from medalist.engine.store import RunFolder
-from medalist.engine.workers import LocalWorkers
+from medalist.engine.workers import LocalWorkers, Workers
+from medalist.errors import InputError
 from medalist.metrics.task import total_width
 
 BLENDED_CELLS_A_SECOND = 3_000_000
@@ -28,10 +31,36 @@ class Request:
     models: tuple[str, ...]
     pretrained: str | None
     quiet: bool
+    cluster: str | None = None
+    ranks: int | None = None
 
 
 def train(session: Session, request: Request, folder: RunFolder) -> None:
     """Nothing is written until all input is known to be good."""
+    with _workers_for(request) as workers:
+        _train_on(workers, session, request, folder)
+
+
+@contextlib.contextmanager
+def _workers_for(request: Request) -> Iterator[Workers]:
+    if request.ranks is not None and (request.ranks < 1 or request.cluster is None):
+        raise InputError(
+            "--ranks is the number of processes on a cluster that share a network. Give 1 or more, and --cluster."
+        )
+    with contextlib.closing(LocalWorkers(request.cpus)) as local:
+        if request.cluster is None:
+            yield local
+            return
+        from medalist.engine.cluster.connection import connected
+
+        with connected(request.cluster, request.deadline):
+            from medalist.engine.cluster.workers import ClusterWorkers
+
+            with contextlib.closing(ClusterWorkers(local)) as workers:
+                yield workers
+
+
+def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder) -> None:
     problem, options, seconds = session.problem, session.options, request.deadline - request.began
     situation = Situation(
         schema=session.schema,
@@ -40,29 +69,29 @@ def train(session: Session, request: Request, folder: RunFolder) -> None:
         test_count=problem.test_count,
         fold_count=len(problem.folds),
         seconds=seconds,
-        cpus=request.cpus,
+        cpus=workers.cpus,
         named=request.models,
         pretrained=request.pretrained,
     )
     plan = make_plan(situation, options.settings, session.own.recipes())
-    with contextlib.closing(LocalWorkers(request.cpus)) as workers:
-        # Only a worker may import a family, and so know its settings.
-        workers.run_all(Prepare(recipe) for recipe in plan if recipe.family in options.settings)
-        with (
-            session.opened(folder, request.began, request.cpus) as publisher,
-            Progress(request.deadline, request.quiet) as progress,
-        ):
-            workers.log = folder.path / "workers.log"
-            agenda = Agenda(folder, problem, plan, request.cpus)
-            # The first view is built while the first submission is written.
-            if order := agenda.next_order(request.cpus, request.deadline - time.monotonic()):
-                workers.submit(order)
-            judge, kept = session.judge(folder), publisher.record.roster
-            if not kept or any(recipe.name not in agenda.entries for member in kept for recipe in member.recipes):
-                publisher.publish(publisher.prepare(judge.verdict([])))
-            publisher.note(failures={}, findings=session.findings)
-            encores = Encores(agenda, pseudo_labels=bool(problem.test_count) and not options.train_only)
-            cells = len(session.rows.main) * total_width(problem.task.class_counts)
-            blend_seconds = 0.15 + cells / BLENDED_CELLS_A_SECOND
-            Scheduler(agenda, encores, workers, judge, publisher, progress, blend_seconds).run(request.deadline)
-            publisher.note(finished=True, stopped_early=request.deadline - time.monotonic() > max(0.2 * seconds, 5))
+    plan = placed(plan, situation, workers.machines, request.ranks)
+    # Only a worker may import a family, and so know its settings.
+    workers.run_all(Prepare(recipe) for recipe in plan if recipe.family in options.settings)
+    with (
+        session.opened(folder, request.began, request.cpus) as publisher,
+        Progress(request.deadline, request.quiet) as progress,
+    ):
+        workers.log = folder.path / "workers.log"
+        agenda = Agenda(folder, problem, plan, situation.cpus)
+        # The first view is built while the first submission is written.
+        if order := agenda.next_order(situation.cpus, request.deadline - time.monotonic()):
+            workers.submit(order)
+        judge, kept = session.judge(folder), publisher.record.roster
+        if not kept or any(recipe.name not in agenda.entries for member in kept for recipe in member.recipes):
+            publisher.publish(publisher.prepare(judge.verdict([])))
+        publisher.note(failures={}, findings=session.findings)
+        encores = Encores(agenda, pseudo_labels=bool(problem.test_count) and not options.train_only)
+        cells = len(session.rows.main) * total_width(problem.task.class_counts)
+        blend_seconds = 0.15 + cells / BLENDED_CELLS_A_SECOND
+        Scheduler(agenda, encores, workers, judge, publisher, progress, blend_seconds).run(request.deadline)
+        publisher.note(finished=True, stopped_early=request.deadline - time.monotonic() > max(0.2 * seconds, 5))

@@ -1,6 +1,7 @@
 """What a worker does for each order. Each unit is a function of stored values, and stores its own result."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -36,7 +37,7 @@ def carry_out(order: Order, received: float) -> None:
         case BuildView():
             _build_view(order)
         case Train():
-            _train(order, family, received)
+            train(order, received)
         case Predict():
             _predict(order, family)
 
@@ -79,8 +80,10 @@ def _build_view(order: BuildView) -> None:
         storage.save(folder.view_notes(name), notes)
 
 
-def _train(order: Train, family: Family, received: float) -> None:
+def train(order: Train, received: float, now: Callable[[], float] = time.monotonic, stores: bool = True) -> None:
+    """The ranks of a data-parallel unit read one clock, `now`, and only one of them stores."""
     folder, recipe = RunFolder(Path(order.folder)), order.recipe
+    family = find_family(recipe.family, recipe.view)
     problem, settings, view = (
         _problem(folder),
         _settings(family, recipe),
@@ -91,8 +94,8 @@ def _train(order: Train, family: Family, received: float) -> None:
         source = folder.load_result(name, order.fold)
         assert source.train is not None and source.test is not None
         view = view.with_predictions(name, np.vstack([source.train, source.test]))
-    began = time.monotonic()
-    clock = Clock(min(order.seconds, order.limit - (began - received) - STORING_SECONDS))
+    began = now()
+    clock = Clock(min(order.seconds, order.limit - (began - received) - STORING_SECONDS), now=now)
     if order.replay_from:
         original = RunFolder(Path(order.replay_from)).load_result(recipe.name, order.fold)
         clock = Clock(original.allowed_seconds, original.readings.tolist())
@@ -102,6 +105,8 @@ def _train(order: Train, family: Family, received: float) -> None:
     if recipe.teacher:
         job = with_pseudo_labels(job, np.asarray(folder.load_result(recipe.teacher, order.fold).test))
     fit, inner = fit_nested(family, job, settings) if recipe.nested else (fit_model(family, job, settings), None)
+    if not stores:
+        return
     predictions = predict_models(family, fit.weights, view, test)
     assert fit.held_out is not None
     if not (np.isfinite(fit.held_out).all() and np.isfinite(predictions).all()):

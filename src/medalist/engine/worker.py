@@ -8,10 +8,15 @@ import time
 import traceback
 
 import msgspec
+from msgspec import structs
 
-from medalist.engine.orders import Order, Reply
+from medalist.engine.orders import Order, Reply, Train
 from medalist.engine.units import carry_out
 from medalist.errors import InputError
+from medalist.models.catalogue import find_family
+
+GPU_BATCH = 512
+"""The largest batch of a family that works out its own."""
 
 
 def serve() -> None:
@@ -24,7 +29,7 @@ def serve() -> None:
     while True:
         order = orders.decode(lines.get())
         try:
-            carry_out(order, time.monotonic())
+            carry_out_within_memory(order, time.monotonic())
             reply = Reply()
         except InputError as error:
             reply = Reply(str(error), bad_input=True)
@@ -32,6 +37,32 @@ def serve() -> None:
             traceback.print_exc()
             reply = Reply(f"{type(error).__name__}: {error}")
         replies.write(msgspec.json.encode(reply) + b"\n")
+
+
+def carry_out_within_memory(order: Order, received: float) -> None:
+    """A unit that fills its GPU starts again with half the batch."""
+    while True:
+        try:
+            return carry_out(order, received)
+        except RuntimeError as error:
+            torch = sys.modules.get("torch")
+            if not (torch and isinstance(error, torch.OutOfMemoryError) and (smaller := _with_half_the_batch(order))):
+                raise
+            print(f"{order.recipe.name}: out of GPU memory; trying {smaller.recipe.settings}", file=sys.stderr)
+            order = smaller
+        finally:
+            # An idle worker must leave the device's memory to a data-parallel unit.
+            if torch := sys.modules.get("torch"):
+                torch.cuda.empty_cache()
+
+
+def _with_half_the_batch(order: Order) -> Train | None:
+    recipe = order.recipe
+    settings = msgspec.convert(recipe.settings, find_family(recipe.family, recipe.view).load().Settings, strict=False)
+    half = (getattr(settings, "batch_size", 1) or GPU_BATCH) // 2
+    if not isinstance(order, Train) or half < 2:
+        return None
+    return structs.replace(order, recipe=structs.replace(recipe, settings=recipe.settings | {"batch_size": half}))
 
 
 def _listen(lines: "queue.SimpleQueue[bytes]") -> None:

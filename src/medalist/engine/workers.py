@@ -1,24 +1,21 @@
-"""Worker processes on this machine, kept alive between orders."""
+"""What the scheduler knows of its workers, and the workers on this machine."""
 
-import contextlib
-import os
+import math
 import queue
-import subprocess
-import sys
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
+from medalist.engine.gpus import find_gpus
+from medalist.engine.machines import Machine
 from medalist.engine.orders import Order, Reply
+from medalist.engine.processes import Processes
 from medalist.errors import InputError, MedalistError
-from medalist.models.family import Runtime
 
-ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+STOPPING_SECONDS = 1.0
 
 
 class Outcome(NamedTuple):
@@ -26,64 +23,64 @@ class Outcome(NamedTuple):
     reply: Reply
 
 
-@dataclass(eq=False)
-class _Worker:
-    process: "subprocess.Popen[bytes]"
-    runtime: Runtime
-    families: set[str] = field(default_factory=set)
-    order: Order | None = None
-    patience_ends: float = float("inf")
+class Workers(ABC):
+    """Carries out each order from a thread of its own, so that the scheduler never waits for one."""
 
-
-class LocalWorkers:
-    """At most `cpus` cores are busy, though idle processes of each runtime may wait beside them."""
-
-    def __init__(self, cpus: int) -> None:
-        self.cpus = cpus
+    def __init__(self) -> None:
         self.log: Path | None = None
         """Where later workers' own output goes."""
-        self._workers: list[_Worker] = []
-        self._events: queue.SimpleQueue[tuple[_Worker, Reply] | None] = queue.SimpleQueue()
+        self._running: dict[threading.Thread, Order] = {}
+        self._events: queue.SimpleQueue[tuple[threading.Thread, Reply | Exception] | None] = queue.SimpleQueue()
+
+    @property
+    @abstractmethod
+    def machines(self) -> list[Machine]:
+        """Those that take orders now."""
+
+    @abstractmethod
+    def carry_out(self, order: Order, patience: float) -> Reply:
+        """Return once the order's results are in its folder. Safe from any thread."""
+
+    @abstractmethod
+    def _stop(self) -> None:
+        """End all work, so that every `carry_out` returns."""
+
+    @property
+    def cpus(self) -> int:
+        return sum(machine.cpus for machine in self.machines)
 
     @property
     def running(self) -> list[Order]:
-        return [worker.order for worker in self._workers if worker.order]
+        return list(self._running.values())
 
     @property
     def free_cores(self) -> int:
         return self.cpus - sum(order.cores for order in self.running)
 
-    def submit(self, order: Order, patience: float = float("inf")) -> None:
+    def submit(self, order: Order, patience: float = math.inf) -> None:
         """An order that outlasts `patience` seconds is taken to hang, and fails."""
-        idle = [worker for worker in self._workers if not worker.order and worker.runtime == order.runtime]
-        worker = (
-            max(idle, key=lambda worker: order.recipe.family in worker.families) if idle else self._spawn(order.runtime)
-        )
-        worker.order, worker.patience_ends = order, time.monotonic() + patience
-        worker.families.add(order.recipe.family)
-        assert worker.process.stdin
-        # A worker that has died says so through its output.
-        with contextlib.suppress(OSError):
-            worker.process.stdin.write(msgspec.json.encode(order) + b"\n")
-            worker.process.stdin.flush()
+
+        def attend() -> None:
+            try:
+                self._events.put((thread, self.carry_out(order, patience)))
+            except Exception as error:
+                self._events.put((thread, error))
+
+        (thread := threading.Thread(target=attend, daemon=True)).start()
+        self._running[thread] = order
 
     def wait(self, seconds: float) -> Outcome | None:
         """The next finished order, or None after `seconds` or a `wake`."""
-        for worker in self._workers:
-            if worker.order and time.monotonic() > worker.patience_ends:
-                self._stop(worker)
-                return Outcome(worker.order, Reply("it ran far past its time and was stopped"))
         try:
             event = self._events.get(timeout=max(seconds, 0))
         except queue.Empty:
             return None
-        if event is None or event[0] not in self._workers:
+        if event is None or event[0] not in self._running:
             return None
-        worker, reply = event
-        order, worker.order = worker.order, None
-        if worker.process.poll() is not None:
-            self._stop(worker)
-        return Outcome(order, reply) if order else None
+        order, reply = self._running.pop(event[0]), event[1]
+        if isinstance(reply, Exception):
+            raise reply
+        return Outcome(order, reply)
 
     def run_all(self, orders: Iterable[Order], side_by_side: bool = True) -> None:
         """Carry out orders that have no deadline, and raise at the first failure."""
@@ -105,42 +102,41 @@ class LocalWorkers:
         self._events.put(None)
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.process.kill()
-        for worker in list(self._workers):
-            self._stop(worker)
+        self._stop()
+        given_up = time.monotonic() + STOPPING_SECONDS
+        while self._running:
+            self._running.popitem()[0].join(max(given_up - time.monotonic(), 0))
 
-    def _spawn(self, runtime: Runtime) -> _Worker:
-        environment = os.environ | dict.fromkeys(ONE_THREAD, "1") | {"POLARS_MAX_THREADS": str(self.cpus)}
-        # Workers import what this process can, the user's own estimators included.
-        environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
-        with (self.log or Path(os.devnull)).open("ab") as log:
-            # A session of its own keeps Ctrl-C for the scheduler.
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "medalist.engine.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=environment,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
-        self._workers.append(worker := _Worker(process, runtime))
-        threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
-        return worker
 
-    def _listen(self, worker: _Worker) -> None:
-        assert worker.process.stdout
-        with worker.process.stdout as replies:
-            for line in replies:
-                self._events.put((worker, msgspec.json.decode(line, type=Reply)))
-        status = worker.process.wait()
-        self._events.put((worker, Reply(f"its process ended with status {status}, perhaps out of memory")))
+class LocalWorkers(Workers):
+    """At most `cpus` cores are busy, and one order is on each GPU. They take orders again after `close`."""
 
-    def _stop(self, worker: _Worker) -> None:
-        self._workers.remove(worker)
-        worker.process.kill()
-        worker.process.wait()
-        assert worker.process.stdin
-        with contextlib.suppress(OSError):
-            worker.process.stdin.close()
+    def __init__(self, cpus: int) -> None:
+        super().__init__()
+        gpus = find_gpus()
+        self._machine, self._processes = Machine(cpus, len(gpus)), Processes(cpus)
+        # The GPU that was freed last has a process that is ready.
+        self._free_gpus: queue.LifoQueue[str] = queue.LifoQueue()
+        for gpu in reversed(gpus):
+            self._free_gpus.put(gpu)
+
+    @property
+    def machines(self) -> list[Machine]:
+        return [self._machine]
+
+    def carry_out(self, order: Order, patience: float) -> Reply:
+        processes, asked = self._processes, time.monotonic()
+        if order.runtime != "torch" or not self._machine.gpus:
+            return processes.carry_out(order, patience, None, self.log)
+        gpu = self._free_gpus.get()
+        try:
+            return processes.carry_out(order.delayed(time.monotonic() - asked), patience, gpu, self.log)
+        finally:
+            self._free_gpus.put(gpu)
+
+    def _stop(self) -> None:
+        self._processes.close()
+
+    def close(self) -> None:
+        super().close()
+        self._processes = Processes(self._machine.cpus)

@@ -47,6 +47,26 @@ class Schedule:
     """Takes the parameters that it names away from AdamW."""
 
 
+class Team:
+    """The processes that train one network together. This one trains alone; a rank on a cluster replaces `team`."""
+
+    size = 1
+
+    def share(self, rows: np.ndarray) -> np.ndarray:
+        """This process's part of a batch."""
+        return rows
+
+    def average_gradients(self, network: nn.Module) -> None:
+        """Leave every process with the same gradients."""
+
+    def agree(self, value: float) -> float:
+        """The first process's `value`."""
+        return value
+
+
+team = Team()
+
+
 @cache
 def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
@@ -68,6 +88,9 @@ def start(job: Job[Any]) -> None:
     """Call before making a network, whose first weights are drawn by chance."""
     torch.manual_seed(job.seed)
     torch.set_num_threads(job.threads)
+    if best_device().type == "cuda":
+        # TensorFloat-32, for the networks that do not ask for bfloat16.
+        torch.set_float32_matmul_precision("high")
 
 
 def train(
@@ -88,13 +111,13 @@ def train(
         network, schedule.learning_rate, schedule.weight_decay, schedule.rate_scales, schedule.muon, has_bfloat16()
     )
     targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
-    size = min(schedule.batch_size, len(job.train))
+    size = min(schedule.batch_size * team.size, len(job.train))
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
     curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
-    prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) / size
+    prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
     curve: list[CurvePoint] = []
     progress, began = 0.0, 0.0
-    for step, rows in enumerate(_shuffled_batches(job.train, size, job.seed)):
+    for step, rows in enumerate(map(team.share, _shuffled_batches(job.train, size, job.seed))):
         # The first step pays for one-off set-up, so the pace is measured after it.
         now = job.clock.elapsed()
         began = now if step <= 1 else began
@@ -106,11 +129,12 @@ def train(
             outputs = network(*(tensor.to(device) for tensor in batch(rows)))
         loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
         loss.backward()
+        team.average_gradients(network)
         optimiser.step(_rate(progress, schedule.warm_up))
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
-        if steps_left <= 1 or (stop and stop(step + 1)):
+        if steps_left <= 1 or (stop and team.agree(stop(step + 1))):
             break
     return curve
 

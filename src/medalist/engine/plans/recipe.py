@@ -35,6 +35,8 @@ class Recipe(Struct, frozen=True):
     """Also train on all rows: `after` the folds, with their choices, if it is in the blend; or `beside` them. With
     `only`, the folds just validate, and the refit alone predicts test."""
     threads: int = 1
+    ranks: int = 1
+    """The processes on a cluster that share its threads, to train each of its networks together."""
     spare: bool = False
     """Run only on time that the others leave."""
     seed: int = 0

@@ -1,0 +1,1 @@
+"""Workers on a Ray cluster. Nothing imports this package unless a run names a cluster."""

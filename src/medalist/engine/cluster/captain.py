@@ -1,0 +1,63 @@
+"""The actor that leads one data-parallel unit. Ray Train imports torch, which must stay out of the scheduler."""
+
+import os
+import tempfile
+import time
+from functools import partial
+from typing import Any
+
+import ray
+from msgspec import structs
+
+from medalist.engine.cluster.nodes import among
+from medalist.engine.cluster.outpost import Delivery, Supplies
+from medalist.engine.orders import Train
+from medalist.engine.processes import ONE_THREAD
+
+DISBANDING_SECONDS = 3.0
+"""Ray Train hands over a result only after it has stopped its workers."""
+TRAIN_SETTINGS = {
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+}
+
+
+class Captain:
+    """Killing it ends the whole team."""
+
+    def lead(self, order: Train, supplies: Supplies, resources: dict[str, float], outposts: dict[str, Any]) -> Delivery:
+        self._received = time.monotonic()
+        os.environ.update(TRAIN_SETTINGS)
+        from ray.train import FailureConfig, RunConfig, ScalingConfig
+        from ray.train.torch import TorchConfig, TorchTrainer
+
+        from medalist.engine.cluster.ranks import train_rank
+
+        recipe, on_gpus = order.recipe, "GPU" in resources
+        order = structs.replace(order, recipe=structs.replace(recipe, threads=recipe.threads // recipe.ranks))
+        captain = ray.get_runtime_context().current_actor
+        # No checkpoint is reported, so only this node ever opens Ray Train's storage.
+        with tempfile.TemporaryDirectory(prefix="medalist-train-") as storage:
+            trainer: Any = TorchTrainer(
+                partial(train_rank, order.delayed(DISBANDING_SECONDS), supplies, outposts, captain),
+                # Readings of the clock travel by Gloo, so that they never wait for a GPU's queue.
+                torch_config=TorchConfig(backend="cpu:gloo,cuda:nccl" if on_gpus else "gloo"),
+                scaling_config=ScalingConfig(
+                    num_workers=recipe.ranks,
+                    use_gpu=on_gpus,
+                    resources_per_worker=resources,
+                    label_selector=among(outposts),
+                ),
+                run_config=RunConfig(
+                    storage_path=storage,
+                    failure_config=FailureConfig(controller_failure_limit=0),
+                    worker_runtime_env={"env_vars": ONE_THREAD},
+                ),
+            )
+            return trainer.fit().return_value
+
+    def elapsed(self) -> float:
+        """Since the order came. The nodes' clocks need not agree with each other."""
+        return time.monotonic() - self._received

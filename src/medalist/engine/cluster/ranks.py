@@ -1,0 +1,48 @@
+"""One process of a data-parallel unit. Every rank runs the same unit, and so takes the same decisions."""
+
+import time
+from typing import Any
+
+import numpy as np
+import ray
+import torch
+from torch import distributed, nn
+
+from medalist.engine import units
+from medalist.engine.cluster.outpost import Delivery, Supplies
+from medalist.engine.orders import Reply, Train
+from medalist.models import torch_loop
+
+
+class Ranks(torch_loop.Team):
+    """The processes of torch's default group."""
+
+    def __init__(self) -> None:
+        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+
+    def share(self, rows: np.ndarray) -> np.ndarray:
+        return rows[self.rank :: self.size] if len(rows) >= 2 * self.size else rows
+
+    def average_gradients(self, network: nn.Module) -> None:
+        trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in trained]
+        # One message for all, since a small network's time goes to latency.
+        total = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
+        distributed.all_reduce(total)
+        means = total.split([gradient.numel() for gradient in gradients])
+        for parameter, gradient, mean in zip(trained, gradients, means, strict=True):
+            parameter.grad = gradient.copy_(mean.view(gradient.shape))
+
+    def agree(self, value: float) -> float:
+        distributed.broadcast(message := torch.tensor([value], dtype=torch.float64), 0)
+        return message.item()
+
+
+def train_rank(order: Train, supplies: Supplies, outposts: dict[str, Any], captain: Any) -> Delivery | None:
+    """The first rank alone predicts test, and delivers."""
+    outpost = outposts[ray.get_runtime_context().get_node_id()]
+    order = ray.get(outpost.stock.remote(order, supplies))
+    torch_loop.team = team = Ranks()
+    received = team.agree(time.monotonic() - ray.get(captain.elapsed.remote()))
+    units.train(order, received, now=lambda: team.agree(time.monotonic()), stores=team.rank == 0)
+    return ray.get(outpost.collect.remote(order, Reply())) if team.rank == 0 else None
