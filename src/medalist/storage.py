@@ -7,6 +7,7 @@ A value is any tree of `msgspec.Struct`, containers and scalars whose leaves may
 import io
 import os
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 # Larger arrays get a file of their own, which processes share by memory map.
 MAPPED_BYTES = 1 << 20
+SPILLED_BYTES = 32 << 20
+CHUNK_CELLS = 2_000_000
 
 
 class File:
@@ -38,6 +41,20 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def spilled_array(rows: int, columns: int) -> np.ndarray:
+    """float32 zeros. If they are many they lie in a nameless file, which the system can page out."""
+    if 4 * rows * columns < SPILLED_BYTES:
+        return np.zeros((rows, columns), np.float32)
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, np.float32, "w+", shape=(rows, columns)))
+
+
+def row_chunks(rows: int, columns: int) -> list[slice]:
+    """Runs of rows that are small enough to copy freely."""
+    step = max(CHUNK_CELLS // columns, 1)
+    return [slice(first, first + step) for first in range(0, max(rows, 1), step)]
 
 
 def save(folder: Path, value: object) -> None:

@@ -10,6 +10,7 @@ from medalist.competition.layout import AnswerColumn, Layout, id_key
 from medalist.competition.numbers import as_key
 from medalist.competition.tables import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES, Table
 from medalist.errors import InputError
+from medalist.metrics.scores import best_columns
 from medalist.metrics.task import Answers, Task, head_slices
 
 
@@ -23,6 +24,10 @@ class Sheet(Struct, frozen=True):
 
     def __len__(self) -> int:
         return int(self.rows[-1]) + 1 if len(self.rows) else 0
+
+    def part(self, rows: slice) -> "Sheet":
+        inside = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
+        return Sheet(self.ids[rows], self.rows[inside] - rows.start, self.test_rows[inside])
 
     def pool(self, predictions: np.ndarray) -> np.ndarray:
         """From test rows to the submission's: the mean, where a row stands for several."""
@@ -106,7 +111,7 @@ def _answer_cells(column: AnswerColumn, task: Task, blocks: list[np.ndarray], ch
     if column.writes == "label set":
         return pl.Series([" ".join(labels[row > 0]) for row in choices], dtype=pl.String)
     scores = np.column_stack([block[:, 1] for block in blocks]) if task.label_set else blocks[column.head]
-    best = np.argsort(-scores, axis=1, kind="stable")[:, : column.top]
+    best = best_columns(scores, column.top)
     return pl.Series([" ".join(row) for row in labels[best]], dtype=pl.String)
 
 

@@ -14,6 +14,7 @@ from medalist.ensemble.calibration import sharpen
 from medalist.ensemble.evidence import Evidence, OwnMetric
 from medalist.ensemble.rules import fit_rules, quick_score
 from medalist.metrics.task import Answers, total_width
+from medalist.storage import row_chunks, spilled_array
 
 MOST_BLENDED_CELLS = 40_000_000
 
@@ -46,14 +47,22 @@ def predict_ensemble(
     ensemble: Ensemble, unit: Callable[[Contribution], np.ndarray], plain: np.ndarray, class_counts: tuple[int, ...]
 ) -> np.ndarray:
     """Blend new rows, given each unit's predictions for them."""
+    blended = spilled_array(len(plain), len(ensemble.prior))
     if not ensemble.members or not len(plain):
-        return np.tile(ensemble.prior, (len(plain), 1))
-    predictions = [
-        sharpen(np.asarray(sum(part.share * unit(part) for part in member.contributions)), exponent, class_counts)
+        blended[:] = ensemble.prior
+        return blended
+    members = [
+        ([(part.share, unit(part)) for part in member.contributions], exponent)
         for at, (member, exponent) in enumerate(zip(ensemble.members, ensemble.exponents, strict=True))
         if ensemble.blend.reads(at)
     ]
-    return ensemble.blend.combine(predictions, plain, class_counts)
+    for chunk in row_chunks(*blended.shape):
+        predictions = [
+            sharpen(np.asarray(sum(share * values[chunk] for share, values in parts)), exponent, class_counts)
+            for parts, exponent in members
+        ]
+        blended[chunk] = ensemble.blend.combine(predictions, plain[chunk], class_counts)
+    return blended
 
 
 class Judge:

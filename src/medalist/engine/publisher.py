@@ -5,6 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from msgspec import structs
 
 from medalist import storage
@@ -39,9 +40,11 @@ class Publisher:
         """The slow half of publishing, which touches no file."""
         if not self._problem.test_count:
             return Edition(verdict, None)
-        answers = sheet_answers(np.asarray(verdict.ensemble.test), verdict.ensemble, self._problem, self._sheet)
-        frame = submission_frame(self._layout, self._sheet, self._problem.task, answers)
-        return Edition(verdict, submission_bytes(self._layout, frame))
+        predictions, frames = np.asarray(verdict.ensemble.test), []
+        for sheet in map(self._sheet.part, storage.row_chunks(len(self._sheet), predictions.shape[1])):
+            answers = sheet_answers(predictions, verdict.ensemble, self._problem, sheet)
+            frames.append(submission_frame(self._layout, sheet, self._problem.task, answers))
+        return Edition(verdict, submission_bytes(self._layout, pl.concat(frames)))
 
     def publish(self, edition: Edition) -> None:
         verdict, name = edition.verdict, str(int(self.record.ensemble or 0) + 1)

@@ -1,6 +1,7 @@
 """One call of `run`: makes the plan, and hands it to the scheduler."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from medalist.engine.agenda import Agenda
 from medalist.engine.encores import Encores
 from medalist.engine.machines import placed
 from medalist.engine.orders import Prepare
+from medalist.engine.plans.capacity import blend_seconds, memory_limit, within_capacity
 from medalist.engine.plans.plan import make_plan
 from medalist.engine.plans.recipe import Situation
 from medalist.engine.progress import Progress
@@ -17,9 +19,6 @@ from medalist.engine.session import Session
 from medalist.engine.store import RunFolder
 from medalist.engine.workers import LocalWorkers, Workers
 from medalist.errors import InputError
-from medalist.metrics.task import total_width
-
-BLENDED_CELLS_A_SECOND = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,10 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         cpus=workers.cpus,
         named=request.models,
         pretrained=request.pretrained,
+        text_bytes=sum(int(session.rows.main[name].str.len_bytes().sum()) for name in session.schema.names("text")),
     )
     plan = make_plan(situation, options.settings, session.own.recipes())
+    plan, left_out = within_capacity(plan, situation, memory_limit() if request.cluster is None else math.inf)
     plan = placed(plan, situation, workers.machines, request.ranks)
     # Only a worker may import a family, and so know its settings.
     workers.run_all(Prepare(recipe) for recipe in plan if recipe.family in options.settings)
@@ -89,9 +90,9 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         judge, kept = session.judge(folder), publisher.record.roster
         if not kept or any(recipe.name not in agenda.entries for member in kept for recipe in member.recipes):
             publisher.publish(publisher.prepare(judge.verdict([])))
-        publisher.note(failures={}, findings=session.findings)
+        publisher.note(failures={}, findings=session.findings, decisions=publisher.record.decisions + left_out)
+        session.empty_rows()
         encores = Encores(agenda, pseudo_labels=bool(problem.test_count) and not options.train_only)
-        cells = len(session.rows.main) * total_width(problem.task.class_counts)
-        blend_seconds = 0.15 + cells / BLENDED_CELLS_A_SECOND
-        Scheduler(agenda, encores, workers, judge, publisher, progress, blend_seconds).run(request.deadline)
+        reserve = blend_seconds(plan, situation)
+        Scheduler(agenda, encores, workers, judge, publisher, progress, reserve).run(request.deadline)
         publisher.note(finished=True, stopped_early=request.deadline - time.monotonic() > max(0.2 * seconds, 5))

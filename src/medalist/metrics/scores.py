@@ -61,9 +61,18 @@ def average_precision(truth: np.ndarray, probabilities: np.ndarray, weight: np.n
     return _one_against_rest(_area_under_precision, truth, probabilities, weight)
 
 
+def best_columns(scores: np.ndarray, top: int) -> np.ndarray:
+    """Each row's `top` highest, the earlier first where they tie. Far quicker than sorting many classes."""
+    left, best = scores.astype(np.float64), []
+    for _ in range(min(top, scores.shape[1])):
+        best.append(left.argmax(1))
+        left[np.arange(len(left)), best[-1]] = -np.inf
+    return np.column_stack(best)
+
+
 def mean_average_precision(relevant: np.ndarray, scores: np.ndarray, weight: np.ndarray, top: int) -> float:
     """MAP@`top`, where `relevant` marks each row's true labels."""
-    hits = np.take_along_axis(relevant, np.argsort(-scores, axis=1, kind="stable")[:, :top], axis=1)
+    hits = np.take_along_axis(relevant, best_columns(scores, top), axis=1)
     precision = hits * hits.cumsum(1) / np.arange(1, hits.shape[1] + 1)
     return np.average(precision.sum(1) / relevant.sum(1).clip(1, top), weights=weight)
 

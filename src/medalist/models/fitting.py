@@ -9,6 +9,7 @@ from msgspec import Struct
 from medalist.metrics.task import head_slices, total_width
 from medalist.models.family import Family
 from medalist.models.job import Fit, Job
+from medalist.storage import CHUNK_CELLS, row_chunks, spilled_array
 
 WeightsT = TypeVar("WeightsT")
 CHUNK_ROWS = 50_000
@@ -47,7 +48,7 @@ def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
         piece, fit = _fit_piece(family, part, settings)
         pieces.append(piece)
         honest = None if fit.held_out is None else fit.held_out * piece.scale + piece.offset
-        held_out.append(_predict_model(family, [piece], job.view, job.valid) if honest is None else honest)
+        held_out.append(predict_models(family, [[piece]], job.view, job.valid) if honest is None else honest)
         chosen |= {prefix + name: float(value) for name, value in fit.chosen.items()}
         fits.append(fit)
     sources = {source for fit in fits for source in fit.importance}
@@ -77,18 +78,19 @@ def fit_nested(family: Family, job: Job[Any], settings: Any) -> tuple[Fit[list[M
 
 
 def predict_models(family: Family, models: list[Model], view: Any, rows: np.ndarray) -> np.ndarray:
-    return np.mean([_predict_model(family, model, view, rows) for model in models], axis=0)
+    width = sum(len(piece.scale) for piece in models[0])
+    predictions = spilled_array(len(rows), width)
+    for chunk in row_chunks(len(rows), max(width, CHUNK_CELLS // CHUNK_ROWS)) if len(rows) else ():
+        outputs = [np.hstack([_predict_piece(family, piece, view, rows[chunk]) for piece in each]) for each in models]
+        predictions[chunk] = np.mean(outputs, axis=0)
+    return predictions
 
 
-def _predict_model(family: Family, pieces: Model, view: Any, rows: np.ndarray) -> np.ndarray:
-    columns = []
-    for piece in pieces:
-        outputs = np.zeros((len(rows), len(piece.scale)), np.float32)
-        for first in range(0, len(rows) if piece.weights is not None else 0, CHUNK_ROWS):
-            chunk = slice(first, first + CHUNK_ROWS)
-            outputs[chunk] = family.load().predict(piece.weights, view, rows[chunk])
-        columns.append(outputs * piece.scale + piece.offset)
-    return np.hstack(columns)
+def _predict_piece(family: Family, piece: Piece[Any], view: Any, rows: np.ndarray) -> np.ndarray:
+    outputs = np.zeros((len(rows), len(piece.scale)), np.float32)
+    if piece.weights is not None:
+        outputs[:] = family.load().predict(piece.weights, view, rows)
+    return outputs * piece.scale + piece.offset
 
 
 def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any], Fit[Any]]:

@@ -18,6 +18,7 @@ from medalist.validation.times import Timeline, find_timeline, time_folds
 FOLDS = 5
 PICTURE_FOLDS = 10
 """Networks on pictures run only the first fold or two, so each should leave most rows to train on."""
+PICTURE_FOLD_ROWS, MOST_PICTURE_FOLDS = 20_000, 50
 
 
 def choose_folds(competition: Competition, options: Options) -> Folds:
@@ -53,7 +54,8 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
         if not grouping or len(np.unique(groups * (fold.max() + 2) + fold)) > groups.max() + 1:
             kind, grouping = "kfold", None
     else:
-        wanted = wanted or (PICTURE_FOLDS if competition.schema.names("pixel", "image", "strokes") else FOLDS)
+        picture_folds = min(max(competition.train_count // PICTURE_FOLD_ROWS, PICTURE_FOLDS), MOST_PICTURE_FOLDS)
+        wanted = wanted or (picture_folds if competition.schema.names("pixel", "image", "strokes") else FOLDS)
         if groups.max() + 1 < wanted:
             notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
         fold = codes(deal(groups, strata, min(wanted, groups.max() + 1), rng))

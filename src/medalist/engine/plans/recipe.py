@@ -20,6 +20,8 @@ class Situation(Struct, frozen=True):
     """The families that `--models` asks for. A plan lists those even where it would leave them out by default."""
     pretrained: str | None = None
     """From `--pretrained`: a model's name or folder, or "" for the default one."""
+    text_bytes: int = 0
+    """Of the main table's text columns, in train and test."""
 
 
 class Recipe(Struct, frozen=True):

@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from medalist.competition.schema import Kind
+from medalist.engine.plans.capacity import LARGE_ROWS
 from medalist.engine.plans.recipe import Recipe, Situation
 from medalist.metrics.task import total_width
 
@@ -10,6 +11,9 @@ TABLE_KINDS: tuple[Kind, ...] = ("number", "category", "datetime", "text", "colo
 MOST_KERNEL_ROWS = 7000
 CELLS_A_SECOND = 250_000
 """Roughly how many cells a core can boost to convergence in a second, for each tree a round."""
+
+LARGE_SHARES = {"lightgbm": 2.0, "network": 1.0, "lightgbm-deep": 1.0}
+"""The models for a table that is large for its budget. Each is slow even to start, so there are few."""
 
 CROSSED = {"skip": ("cycle",)}
 
@@ -55,8 +59,16 @@ def _within_reach(plan: list[Recipe], situation: Situation) -> list[Recipe]:
     if total_width(situation.task.class_counts) > 12 and boosts < 60 and not situation.named:
         # Boosters grow a tree for each class; the others learn all classes at once.
         return [recipe for recipe in plan if recipe.family not in {"lightgbm", "catboost"}]
-    if boosts > 40:
+    if boosts > 25:
         return plan
     folds = None if boosts > 15 else min(situation.cpus, situation.fold_count)
+    if situation.train_count > LARGE_ROWS and boosts <= 15:
+        return [_for_many_rows(recipe, folds) for recipe in plan if situation.named or recipe.name in LARGE_SHARES]
     first = {"lightgbm", "network", *situation.named}
     return [structs.replace(recipe, folds=folds, spare=recipe.name not in first) for recipe in plan]
+
+
+def _for_many_rows(recipe: Recipe, folds: int | None) -> Recipe:
+    settings = recipe.settings | ({"leaves": 63} if recipe.name == "lightgbm" else {})
+    share = LARGE_SHARES.get(recipe.name, recipe.share)
+    return structs.replace(recipe, settings=settings, share=share, folds=folds, refit="never")
