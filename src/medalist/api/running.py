@@ -7,10 +7,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from msgspec import structs
+
 from medalist.api.inspection import Download, PathLike, understood
 from medalist.api.own import gather_own_code
 from medalist.api.places import choose_folder, path_of, share_read_by
 from medalist.api.stored import Run, usable_cpus
+from medalist.competition.options import Options
 from medalist.engine.plans.capacity import reading_allowance
 from medalist.engine.session import Session
 from medalist.engine.training import Request, train
@@ -68,7 +71,7 @@ def run(
     with understood(download, config, options, allowance, share_read_by(out)) as read:
         code = (estimators, features, score, higher_is_better)
         own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
-        session = Session(home, read.options, *read.split(), own)
+        session = Session(home, _with_encoder(read.options, request.pretrained), *read.split(), own)
         folder = choose_folder(out, home, home.name.split(".")[0] if home else "frames", session.fingerprint)
         try:
             train(session, request, folder)
@@ -87,6 +90,12 @@ def run(
             + (f"Failures: {reasons}. See workers.log there." if reasons else "Run again with a larger --time.")
         )
     return result
+
+
+def _with_encoder(options: Options, pretrained: str | None) -> Options:
+    """A named encoder makes the embeddings view, and so is part of what the run is."""
+    embeddings = options.views.get("embeddings", {}) | {"pretrained": pretrained}
+    return structs.replace(options, views=options.views | {"embeddings": embeddings}) if pretrained else options
 
 
 def parse_duration(time: str | float) -> float:

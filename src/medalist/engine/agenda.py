@@ -187,7 +187,11 @@ class Agenda:
 
     def _fail(self, entry: Entry, reason: str) -> None:
         entry.dropped = True
-        self.failures.setdefault(entry.recipe.name, reason)
+        self.failures.setdefault(name := entry.recipe.name, reason)
+        for reader in [other for other in self.entries.values() if name in other.recipe.inputs and other.waiting]:
+            reader.dropped = True
+            inputs = tuple(source for source in reader.recipe.inputs if source != name)
+            self.add(structs.replace(reader.recipe, inputs=inputs))
 
 
 def _essence(recipe: Recipe) -> Recipe:

@@ -111,7 +111,8 @@ def train(order: Train, received: float, now: Callable[[], float] = time.monoton
     assert fit.held_out is not None
     if not (np.isfinite(fit.held_out).all() and np.isfinite(predictions).all()):
         raise ArithmeticError("its predictions are not finite")
-    replace_value(folder.weights(recipe.name, order.fold), fit.weights)
+    # A fold that only validates will never predict, and its weights can be large.
+    replace_value(folder.weights(recipe.name, order.fold), fit.weights if order.predicts_test else [])
     result = UnitResult(
         valid=fit.held_out,
         test=predictions if order.predicts_test else None,

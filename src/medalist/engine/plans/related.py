@@ -32,7 +32,7 @@ def _with_ridges(plan: list[Recipe], situation: Situation) -> list[Recipe]:
     first, rest = kept[:1], kept[1:]
     if not any(recipe.family in READERS and not recipe.spare for recipe in rest):
         return plan
-    ridges = [Recipe("linear-names", "linear", "names", share=0.3, refit="never", nested=True)]
+    ridges = [Recipe("linear-names", "linear", "names", share=0.3, refit="beside", nested=True)]
     if situation.schema.names("text"):
         ridges.append(structs.replace(ridges[0], name="linear-words", view="words", settings={"longest": 2}))
     return [*first, *ridges, *(_fed(recipe, ridges) if recipe.family in READERS else recipe for recipe in rest)]
@@ -64,4 +64,6 @@ def _fed(recipe: Recipe, sources: list[Recipe]) -> Recipe:
         # Beside the ridge's prediction, the text's summary is mostly noise.
         settings = settings | {"skip": (*settings.get("skip", FeatureChoice().skip), "text")}
     inputs = (*recipe.inputs, *(source.name for source in sources))
-    return structs.replace(recipe, settings=settings, inputs=inputs, refit="never")
+    # A refit reads the refits of its sources.
+    refit = "never" if any(source.refit == "never" for source in sources) else recipe.refit
+    return structs.replace(recipe, settings=settings, inputs=inputs, refit=refit)
