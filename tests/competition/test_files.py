@@ -11,6 +11,7 @@ from competition.downloads import halves, plain_rows, read, read_frames
 from medalist.competition import limits
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import read_competition
+from medalist.competition.submission import submission_bytes
 from medalist.errors import InputError
 
 TRAIN = "id,price,day,town,y\n1,1234.5,2024-01-13,Köln,NA\n2,0.25,2024-02-01,Zürich,None\n3,,2024-03-02,Köln,NA\n"
@@ -159,3 +160,29 @@ def test_flags_overlay_the_file_and_misspelt_keys_are_refused(tmp_path):
     (tmp_path / "medalist.toml").write_text('tagret = "y"')
     with pytest.raises(InputError, match=r"tagret.*target"):
         load_options(tmp_path, None, {})
+
+
+@pytest.mark.parametrize("row", ['7,"a, b",1', "7,a"])
+def test_short_rows_are_reported(tmp_path, row):
+    lines = ["id,name,y,size", *(f'{at},"b, c",{at % 2},{at % 3 or ""}' for at in range(6)), "", "8,c,0,1"]
+    assert not [each for each in read(tmp_path, {"train.csv": "\n".join(lines)}).decisions if "short" in each.subject]
+    decisions = read(tmp_path, {"train.csv": "\n".join([*lines[:3], row, *lines[3:]])}).decisions
+    (short,) = [each for each in decisions if each.subject == "short rows"]
+    assert (short.value, "'7'" in short.reason) == ("1 of train.csv", True)
+
+
+@pytest.mark.parametrize("form", ["parquet", "ndjson"])
+def test_boolean_labels_are_written_as_booleans(tmp_path, form):
+    frames = halves(plain_rows().with_columns(pl.col("y") == 1))
+    getattr(frames["test"].select("id", y=False), f"write_{form}")(sample := io.BytesIO())
+    files = {f"{name}.csv": frame for name, frame in frames.items()} | {f"sample_submission.{form}": sample.getvalue()}
+    layout = read(tmp_path, files).layout
+    content = submission_bytes(layout, pl.DataFrame({"id": ["3", "7"], "y": layout.answers[0].labels}))
+    assert getattr(pl, f"read_{form}")(io.BytesIO(content)).rows() == [(3, False), (7, True)]
+
+
+@pytest.mark.parametrize("whole_zip", [False, True])
+def test_raw_drawings_stay_packed_beside_simplified_ones(tmp_path, whole_zip):
+    files = {"train_raw.zip": b"never opened", "train_simplified.zip": zipped({"train_simplified.csv": TRAIN})}
+    competition = read(tmp_path, {"all.zip": zipped(files)} if whole_zip else files)
+    assert ("not unpacked", "train_raw.zip") in [(each.subject, each.value) for each in competition.decisions]

@@ -1,5 +1,6 @@
 """A worker process: reads orders from standard input and replies on standard output, a line of JSON each."""
 
+import ctypes
 import os
 import queue
 import sys
@@ -15,6 +16,7 @@ from medalist.engine.units import carry_out
 from medalist.errors import InputError
 from medalist.models.catalogue import find_family
 
+LONG_ORDER_SECONDS = 3
 GPU_BATCH = 512
 """The largest batch of a family that works out its own."""
 
@@ -27,9 +29,9 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(lines,), daemon=True).start()
     orders = msgspec.json.Decoder(Order)
     while True:
-        order = orders.decode(lines.get())
+        order, received = orders.decode(lines.get()), time.monotonic()
         try:
-            carry_out_within_memory(order, time.monotonic())
+            carry_out_within_memory(order, received)
             reply = Reply()
         except InputError as error:
             reply = Reply(str(error), bad_input=True)
@@ -37,6 +39,14 @@ def serve() -> None:
             traceback.print_exc()
             reply = Reply(f"{type(error).__name__}: {error}")
         replies.write(msgspec.json.encode(reply) + b"\n")
+        if time.monotonic() - received > LONG_ORDER_SECONDS:
+            _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps hundreds of megabytes after a large unit, which an idle worker has no use for."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def carry_out_within_memory(order: Order, received: float) -> None:

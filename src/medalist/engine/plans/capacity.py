@@ -20,7 +20,7 @@ BYTES_FOR_A_COST = 14
 LARGE_ROWS = 100_000
 """Past this many training rows, one fold scores a model well and a refit adds little."""
 BLENDED_CELLS_A_SECOND = 3_000_000
-BLENDED_ROWS_A_SECOND = 100_000
+BLENDED_ROWS_A_SECOND = 150_000
 SCHEDULER_BYTES = 400e6
 PROCESS_BYTES = {"trees": 200e6, "torch": 400e6}
 TABLE_COPIES = {"lightgbm": 4, "catboost": 5}
@@ -56,7 +56,7 @@ def within_capacity(plan: list[Recipe], situation: Situation, memory: float) -> 
     needs = {recipe.name: unit_bytes(recipe, situation) for recipe in plan}
     # Trying the lightest is better than giving up on an estimate.
     most = max(room, min(needs.values()))
-    kept = {recipe.name: _on_few_folds(recipe, situation) for recipe in plan if needs[recipe.name] <= most}
+    kept = {recipe.name: _on_few_folds(recipe, plan, situation) for recipe in plan if needs[recipe.name] <= most}
     fitted = [
         structs.replace(
             recipe,
@@ -93,11 +93,13 @@ def blend_seconds(plan: list[Recipe], situation: Situation) -> float:
     return rows * (width / BLENDED_CELLS_A_SECOND + 1 / BLENDED_ROWS_A_SECOND)
 
 
-def _on_few_folds(recipe: Recipe, situation: Situation) -> Recipe:
-    """Of long texts, a few n-gram models that finish beat many that are cut short."""
-    crowded = situation.text_bytes > CHARACTERS_A_SECOND * situation.seconds * situation.cpus
-    if recipe.view not in BYTES_A_CHARACTER or situation.train_count <= LARGE_ROWS or not crowded:
+def _on_few_folds(recipe: Recipe, plan: list[Recipe], situation: Situation) -> Recipe:
+    """Of many rows, a recipe that others read runs only their folds, and an n-gram model no more than time allows."""
+    if situation.train_count <= LARGE_ROWS:
         return recipe
-    costly = BYTES_A_CHARACTER[recipe.view] > BYTES_A_CHARACTER["words"] and not situation.named
-    folds = min(situation.cpus, situation.fold_count)
-    return structs.replace(recipe, folds=folds, refit="never", spare=recipe.spare or costly)
+    if readers := [other for other in plan if recipe.name in other.inputs]:
+        return structs.replace(recipe, folds=max(reader.folds or situation.fold_count for reader in readers))
+    crowded = situation.text_bytes > CHARACTERS_A_SECOND * situation.seconds * situation.cpus
+    if recipe.view not in BYTES_A_CHARACTER or not crowded:
+        return recipe
+    return structs.replace(recipe, folds=min(situation.cpus, situation.fold_count))

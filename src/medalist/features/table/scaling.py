@@ -3,6 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
+from medalist.storage import row_chunks
+
 SAMPLED_ROWS = 20_000
 CLIP = 4.0
 
@@ -17,9 +19,13 @@ class Scaling(Struct, frozen=True):
     """The columns that get a second one, which says that the value was missing."""
 
     def apply(self, numbers: np.ndarray) -> np.ndarray:
-        standard = (_unskewed(numbers, self.floor, self.bend) - self.centre) / self.spread
-        clipped = np.nan_to_num(standard / np.hypot(1, standard / CLIP))
-        return np.hstack([clipped, np.isnan(numbers[:, self.flagged])], dtype=np.float32)
+        count = numbers.shape[1]
+        scaled = np.empty((len(numbers), count + len(self.flagged)), np.float32)
+        for chunk in row_chunks(len(numbers), max(count, 1)):
+            standard = (_unskewed(numbers[chunk], self.floor, self.bend) - self.centre) / self.spread
+            scaled[chunk, :count] = np.nan_to_num(standard / np.hypot(1, standard / CLIP))
+        scaled[:, count:] = np.isnan(numbers[:, self.flagged])
+        return scaled
 
 
 def learn_scaling(numbers: np.ndarray) -> Scaling:

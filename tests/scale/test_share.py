@@ -1,0 +1,138 @@
+"""Reading a share of tables that are made to count as large."""
+
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+from competition.downloads import read
+
+import medalist
+from medalist.competition import share, sources, streams
+from medalist.errors import InputError
+
+ROWS = 20_000
+
+
+@pytest.fixture(autouse=True)
+def small_is_large(monkeypatch):
+    monkeypatch.setattr(sources, "SMALL_COST", 60_000)
+    monkeypatch.setattr(share, "FEWEST_ROWS", 1000)
+    monkeypatch.setattr(share, "_SURVEYED_ROWS", 1000)
+    monkeypatch.setattr(streams, "PIECE_BYTES", 50_000)
+    monkeypatch.setattr(streams, "PIECE_ROWS", 3000)
+    monkeypatch.setattr(streams, "_SHORTEST_RUN_BYTES", 200)
+
+
+def rows(**columns):
+    rng = np.random.default_rng(0)
+    return pl.DataFrame({"id": np.arange(ROWS), "x": rng.random(ROWS).round(5), "y": np.arange(ROWS) % 2} | columns)
+
+
+def files(frame, is_test=None):
+    is_test = pl.Series(np.random.default_rng(1).random(len(frame)) < 0.1 if is_test is None else is_test)
+    return {"train.csv": frame.filter(~is_test), "test.csv": frame.filter(is_test).drop("y")}
+
+
+def inspected(folder, contents):
+    (folder := folder / "inspected").mkdir()
+    for name, frame in contents.items():
+        frame.write_csv(folder / name)
+    inspection = medalist.inspect(folder)
+    assert inspection.train_rows < len(contents["train.csv"]) / 3
+    return inspection
+
+
+def ids(competition):
+    return competition.train_ids["id"].cast(pl.Int64).to_numpy()
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "json"])
+def test_a_share_is_real_rows_from_all_through_the_file(tmp_path, form):
+    notes = [f'line {row},\n"quoted",\n{row}' if row % 3 else f"plain {row}" for row in range(ROWS)]
+    frame, content = rows(note=notes), io.BytesIO()
+    getattr(frame, f"write_{form.replace('jsonl', 'ndjson')}")(content)
+    competition = read(tmp_path, {f"train.{form}": content.getvalue(), "test.csv": frame[:500].drop("y")}, share=0.25)
+    taken = ids(competition)
+    assert np.histogram(taken, 10, (0, ROWS))[0] == pytest.approx([ROWS / 40] * 10, rel=0.25)
+    assert len(set(taken)) == len(taken)
+    assert competition.rows.main["note"].to_list() == [notes[row] for row in (*taken, *range(500))]
+    assert competition.targets[:, 0].tolist() == (taken % 2).tolist()
+
+
+def test_the_seed_decides_the_share(tmp_path):
+    first = ids(read(tmp_path, files(rows()), share=0.2))
+    assert np.array_equal(first, ids(read(tmp_path, share=0.2)))
+    assert not np.array_equal(first, ids(read(tmp_path, share=0.2, seed=1)))
+
+
+def test_a_rare_class_is_sought_out_and_weighted_back(tmp_path):
+    competition = read(tmp_path, files(rows(y=(np.random.default_rng(2).random(ROWS) < 0.03) * 1)), share=0.1)
+    truth = competition.targets[:, 0]
+    assert truth.mean() > 0.09
+    assert np.average(truth, weights=competition.weight) == pytest.approx(0.03, abs=0.008)
+    assert "about 18,000 rows" in next(each.value for each in competition.decisions if each.subject == "share")
+
+
+def test_class_files_give_like_numbers_of_rows(tmp_path):
+    contents = {f"train/{word}.csv": rows()[:size].drop("y") for word, size in {"cat": 16_000, "owl": 4000}.items()}
+    competition = read(tmp_path, contents | {"test.csv": rows()[:50].drop("y")}, share=0.1)
+    assert competition.targets.mean() == pytest.approx(0.5, abs=0.05)
+    assert np.average(competition.targets[:, 0], weights=competition.weight) == pytest.approx(0.2, abs=0.04)
+
+
+def test_labels_with_no_key_stay_with_their_rows(tmp_path):
+    frame = rows(y=np.arange(ROWS) % 7)
+    contents = {"train.csv": frame.drop("y"), "labels.csv": frame.select("y"), "test.csv": frame[:50].drop("y")}
+    competition = read(tmp_path, contents, share=0.2)
+    assert competition.train_count == pytest.approx(ROWS / 5, rel=0.1)
+    assert competition.targets[:, 0].tolist() == (ids(competition) % 7).tolist()
+
+
+def test_a_bad_row_in_a_share_is_named_by_its_line_in_the_file(tmp_path):
+    lines = rows().write_csv().splitlines()
+    lines[-2] += ",surplus"
+    with pytest.raises(InputError, match=f"line {ROWS}: 4 cells"):
+        read(tmp_path, {"train.csv": "\n".join(lines), "test.csv": rows()[:50].drop("y")}, share=0.2)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("new_users", [False, True])
+def test_inspect_tells_groups_from_a_sample(tmp_path, shuffled, new_users):
+    user = np.arange(ROWS) // 6
+    user = np.random.default_rng(3).permutation(user) if shuffled else user
+    contents = files(rows(user=[f"u{each}" for each in user]), user % 10 == 0 if new_users else None)
+    validation = inspected(tmp_path, contents).validation
+    assert (validation.kind, validation.column) == (("group", "user") if new_users else ("stratified", None))
+
+
+def test_inspect_sees_the_end_of_a_sorted_file(tmp_path):
+    days = (np.datetime64("2020-01-01") + np.arange(ROWS) // 20).astype(str)
+    frame = rows(day=days, y=np.arange(ROWS) // 1000)
+    inspection = inspected(tmp_path, files(frame, np.arange(ROWS) >= 18_000))
+    assert inspection.validation.kind == "time"
+    assert any(each.value.startswith("18 classes") for each in inspection.decisions)
+
+
+def test_a_large_side_table_keeps_all_and_only_the_rows_of_the_share(tmp_path):
+    owners = np.random.default_rng(4).permutation(np.repeat(np.arange(ROWS), 3))
+    contents = files(rows()) | {"events.csv": pl.DataFrame({"id": owners, "amount": owners % 13 + 0.5})}
+    competition = read(tmp_path, contents, share=0.1)
+    assert competition.rows.sides["events"]["id"].sort().equals(pl.concat([competition.rows.main["id"]] * 3).sort())
+    (link,) = inspected(tmp_path, contents).links
+    assert (link.table, link.columns, link.many) == ("events", ("id",), True)
+
+
+def test_a_run_keeps_its_share_when_resumed_and_replayed(tmp_path, monkeypatch):
+    monkeypatch.setattr("medalist.engine.plans.capacity.COST_A_SECOND", 2000)
+    monkeypatch.setattr("medalist.engine.encores.PATIENCE", 0)
+    (download := tmp_path / "download").mkdir()
+    for name, frame in files(rows().with_columns(y=pl.col("x") > 0.5)).items():
+        frame.write_csv(download / name)
+    options = {"out": tmp_path / "run", "models": "linear", "folds": 2, "cpus": 1, "report": False, "quiet": True}
+    first = medalist.run(download, time=40, **options)
+    longer = medalist.run(download, time=400, **options)
+    assert first.record.cv_rows == longer.record.cv_rows < ROWS / 3
+    assert medalist.check(longer.submission, download) == []
+    replayed = medalist.replay(longer.path, out=tmp_path / "again")
+    assert replayed.submission.read_bytes() == longer.submission.read_bytes()
