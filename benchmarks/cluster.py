@@ -21,8 +21,9 @@ import polars as pl
 import medalist
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from cluster.loopback import Cluster
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/cluster"))
 from contests import write_contest
+from loopback import Cluster
 
 # Deaf to the blend, the scheduler adds no refits or further seeds, whose choice would depend on timing.
 FIXED_PLAN = """

@@ -4,6 +4,7 @@ import os
 import tempfile
 import time
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import ray
@@ -30,9 +31,9 @@ class Captain:
     def lead(self, order: Train, supplies: Supplies, resources: dict[str, float], outposts: dict[str, Any]) -> Delivery:
         self._received = time.monotonic()
         os.environ.update(TRAIN_SETTINGS)
-        from ray.train import FailureConfig, RunConfig, ScalingConfig
-        from ray.train.torch import TorchConfig, TorchTrainer
-
+        # Ray Train chooses its classes on import, so their declared types are those of its older interface.
+        train: Any = import_module("ray.train")
+        train_torch: Any = import_module("ray.train.torch")
         from medalist.engine.cluster.ranks import train_rank
 
         recipe, on_gpus = order.recipe, "GPU" in resources
@@ -40,19 +41,19 @@ class Captain:
         captain = ray.get_runtime_context().current_actor
         # No checkpoint is reported, so only this node ever opens Ray Train's storage.
         with tempfile.TemporaryDirectory(prefix="medalist-train-") as storage:
-            trainer: Any = TorchTrainer(
+            trainer = train_torch.TorchTrainer(
                 partial(train_rank, order.delayed(DISBANDING_SECONDS), supplies, outposts, captain),
                 # Readings of the clock travel by Gloo, so that they never wait for a GPU's queue.
-                torch_config=TorchConfig(backend="cpu:gloo,cuda:nccl" if on_gpus else "gloo"),
-                scaling_config=ScalingConfig(
+                torch_config=train_torch.TorchConfig(backend="cpu:gloo,cuda:nccl" if on_gpus else "gloo"),
+                scaling_config=train.ScalingConfig(
                     num_workers=recipe.ranks,
                     use_gpu=on_gpus,
                     resources_per_worker=resources,
                     label_selector=among(outposts),
                 ),
-                run_config=RunConfig(
+                run_config=train.RunConfig(
                     storage_path=storage,
-                    failure_config=FailureConfig(controller_failure_limit=0),
+                    failure_config=train.FailureConfig(controller_failure_limit=0),
                     worker_runtime_env={"env_vars": ONE_THREAD},
                 ),
             )

@@ -3,11 +3,12 @@
 import logging
 import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
@@ -41,7 +42,9 @@ def connected(address: str, deadline: float) -> Iterator[None]:
                 f"--cluster: could not join {address} ({joining.exception() if joining.done() else 'timed out'}). "
                 "Run medalist on one of its nodes, or make this machine one: ray start --address ADDRESS --num-cpus 0."
             )
-        yield
+        # Ray prints its news of lost nodes where only results belong.
+        with redirect_stdout(sys.stderr):
+            yield
     finally:
         _abandonable(ray.shutdown, LEAVING_SECONDS)
 

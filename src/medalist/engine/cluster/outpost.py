@@ -6,7 +6,7 @@ import threading
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import ray
 from msgspec import structs
@@ -15,7 +15,7 @@ from medalist.engine.cluster.parcels import Parcel, outputs, pack, unpack
 from medalist.engine.orders import Order, Reply, Train
 from medalist.engine.processes import Processes
 
-Supplies = dict[str, Any]
+Supplies = dict[str, "ray.ObjectRef[Parcel]"]
 """References to parcels in the object store, by their paths within the run folder."""
 
 

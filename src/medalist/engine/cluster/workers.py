@@ -110,7 +110,7 @@ class ClusterWorkers(Workers):
             return ray.get(call)
 
         here = among([ray.get_runtime_context().get_node_id()])
-        captain = ray.remote(Captain).options(num_cpus=0, max_concurrency=2, label_selector=here).remote()
+        captain: Any = ray.remote(Captain).options(num_cpus=0, max_concurrency=2, label_selector=here).remote()
         try:
             awaited(captain.__ray_ready__.remote())
             return awaited(captain.lead.remote(order.delayed(time.monotonic() - asked), supplies, resources, outposts))
