@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medalist.engine.own_code import OWN
 from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import REFIT, Contribution, UnitResult
+
+TRIAL_FOLDS = 2
 
 
 class Done(NamedTuple):
@@ -76,6 +79,13 @@ class Entry:
         """It overruns its slice so far that finishing it would take most of `core_seconds`, so it goes last."""
         overruns = any(unit.seconds > 3 * unit.allowed_seconds + 0.5 for unit in self.done.values())
         return overruns and self.usual_seconds * len(self.waiting) > 0.6 * core_seconds
+
+    def is_on_trial(self, core_seconds: float) -> bool:
+        """A costly tabular recipe must show after its first folds that it has something to add to the blend."""
+        recipe = self.recipe
+        is_plain = recipe.view == "table" and not (recipe.nested or recipe.twin_of or recipe.family == OWN)
+        is_costly = self.usual_seconds * len(self.waiting) > 0.025 * core_seconds
+        return is_plain and is_costly and self.validated_folds == TRIAL_FOLDS < self.fold_count
 
     def can_start(self, fold: int) -> bool:
         return fold != REFIT or self.recipe.refit == "beside" or self.validated_folds == self.fold_count

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import Contribution, Ensemble, Member, ModelRecord, Problem
 from medalist.engine.store import RunFolder
 from medalist.ensemble.blend import Blend, Judged, fit_blend, nested_answers, own_exponent
@@ -17,6 +18,7 @@ from medalist.metrics.task import Answers, total_width
 from medalist.storage import row_chunks, spilled_array
 
 MOST_BLENDED_CELLS = 40_000_000
+TRIAL_WEIGHT = 0.08
 
 
 class Estimate(NamedTuple):
@@ -113,6 +115,14 @@ class Judge:
         """A quick figure for the progress display."""
         evidence = self._all.take(np.flatnonzero(self._problem.folds.fold == fold))
         return quick_score(self._folder.load_result(recipe, fold).valid, evidence)
+
+    def could_help(self, recipe: Recipe, folds: int, ensemble: Ensemble) -> bool:
+        """Whether a little of the recipe improves the ensemble, on the first `folds`."""
+        shared = self._problem.folds.fold[ensemble.rows] < folds
+        rows, blended = ensemble.rows[shared], ensemble.nested[shared]
+        evidence, predictions = self._all.take(rows), self._out_of_fold(Member((recipe,), folds, ()), rows)
+        predictions = sharpen(predictions, own_exponent(predictions, evidence), evidence.task.class_counts)
+        return evidence.loss(blended + TRIAL_WEIGHT * (predictions - blended)) < evidence.loss(blended)
 
     def _usable(self, roster: list[Member]) -> np.ndarray:
         usable = self._all.weight > 0

@@ -10,12 +10,13 @@ from concurrent.futures import Future, wait
 
 from medalist.engine.agenda import Agenda
 from medalist.engine.encores import Encores
+from medalist.engine.entry import TRIAL_FOLDS, Entry
 from medalist.engine.judge import Judge
 from medalist.engine.machines import Machine
 from medalist.engine.orders import Train
 from medalist.engine.progress import Progress, describe
 from medalist.engine.publisher import Edition, Publisher
-from medalist.engine.record import REFIT, Member
+from medalist.engine.record import REFIT, Ensemble, Member
 from medalist.engine.workers import Outcome, Workers
 from medalist.errors import InputError
 
@@ -26,6 +27,7 @@ SECONDS_AFTER_INTERRUPT = 5.0
 GRACE_SHARE, GRACE_SECONDS = 0.02, 0.2
 """Nothing is planned past the deadline, but late work may finish within the 3% + 1 s that a run may go over."""
 LONG_UNIT_SHARE = 0.15
+FEWEST_TRIAL_MEMBERS = 3
 
 
 class Scheduler:
@@ -45,6 +47,7 @@ class Scheduler:
         self._blend_seconds, self._next_blend = blend_seconds, 0.0
         self._blending: Future[Edition] | None = None
         self._blended: list[Member] = []
+        self._ensemble: Ensemble | None = None
         self._machines: list[Machine] = []
 
     def run(self, deadline: float) -> None:
@@ -74,6 +77,17 @@ class Scheduler:
             self._progress.show(workers.running)
             if outcome := workers.wait(min(left, TICK_SECONDS)):
                 self._record(outcome)
+                self._try(self._agenda.entries[outcome.order.recipe.name], left)
+
+    def _try(self, entry: Entry, left: float) -> None:
+        ensemble = self._ensemble
+        if not ensemble or len(ensemble.members) < FEWEST_TRIAL_MEMBERS:
+            return
+        if entry.is_on_trial(left * self._agenda.cpus) and not self._judge.could_help(
+            entry.recipe, TRIAL_FOLDS, ensemble
+        ):
+            entry.dropped = True
+            self._progress.say(f"{entry.recipe.name}: dropped, as it adds nothing on its first folds")
 
     def _await_long_units(self, limit: float, long_seconds: float) -> None:
         """A network that misjudges its end by a moment is worth that moment."""
@@ -134,6 +148,7 @@ class Scheduler:
             edition = blending.result()
             self._publisher.publish(edition)
             verdict = edition.verdict
+            self._ensemble = verdict.ensemble
             self._encores.hear({model.name: model.weight for model in verdict.models}, verdict.loss)
             used = sum(model.weight > 0 for model in verdict.models)
             self._progress.say(

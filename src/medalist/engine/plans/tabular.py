@@ -1,5 +1,7 @@
 """The plan for the table view: cheap, diverse models first."""
 
+from typing import Any
+
 from msgspec import structs
 
 from medalist.competition.schema import Kind
@@ -15,7 +17,15 @@ CELLS_A_SECOND = 250_000
 LARGE_SHARES = {"lightgbm": 2.0, "network": 1.0, "lightgbm-deep": 1.0}
 """The models for a table that is large for its budget. Each is slow even to start, so there are few."""
 
-CROSSED = {"skip": ("cycle",)}
+CROSSED: dict[str, Any] = {"skip": ("cycle",)}
+LEAN: dict[str, Any] = {"skip": ("cross", "cycle", "level", "aggregate", "text")}
+EXTRA_TREES: dict[str, Any] = {
+    "extra_trees": True,
+    "leaves": 31,
+    "leaf_rows": 5,
+    "feature_fraction": 0.25,
+    "learning_rate": 0.025,
+}
 
 
 def recipes(situation: Situation) -> list[Recipe]:
@@ -23,26 +33,31 @@ def recipes(situation: Situation) -> list[Recipe]:
     if not (schema.names(*TABLE_KINDS) or schema.side_columns):
         return []
     categorical = len(schema.names("category")) > 4 * len(schema.names("number"))
+    # Crossed keys are most of what a table of categories has to give, and mostly noise beside many numbers.
+    usual, other = (CROSSED, LEAN) if categorical else (LEAN, CROSSED)
+    shallow = {**CROSSED, "depth": 4, "follow_metric": False}
+    deep = {"leaves": 127, "leaf_rows": 30, "feature_fraction": 0.2, "learning_rate": 0.02, "follow_metric": False}
     plan = [
         Recipe("lightgbm", "lightgbm", "table", {"leaves": 15, "learning_rate": 0.04, "feature_fraction": 0.3}),
-        Recipe("linear", "linear", "table", {"skip": ("aggregate", "count")} if categorical else {}, share=1),
+        Recipe("linear", "linear", "table", {"skip": ("aggregate", "count")} if categorical else {}, share=0.7),
         Recipe("kernel", "kernel", "table", share=1.5),
-        Recipe(
-            "lightgbm-extra", "lightgbm", "table", {**CROSSED, "extra_trees": True, "leaves": 48, "leaf_rows": 8}, 1.5
-        ),
-        Recipe("network", "network", "table", share=2),
+        Recipe("lightgbm-extra", "lightgbm", "table", EXTRA_TREES | usual, share=2),
         Recipe("catboost", "catboost", "table", CROSSED if categorical else {}, share=2),
-        Recipe("forest", "forest", "table", {"extra_trees": True, "leaf_rows": 3, "feature_fraction": 0.3}, 0.6),
+        Recipe("network-short", "network", "table", {"epochs": 12, "dropout": 0.25, "frequencies": 0}, share=0.7),
+        Recipe("catboost-shallow", "catboost", "table", shallow, share=1.2),
+        Recipe("network", "network", "table", share=1.5),
         Recipe("kernel-smooth", "kernel", "table", {"shape": "matern", "width": 1.5, "passes": 2}, spare=True),
-        Recipe("network-long", "network", "table", {"epochs": 80, "depth": 3, "dropout": 0.15}, spare=True),
-        Recipe("catboost-shallow", "catboost", "table", {**CROSSED, "depth": 4, "follow_metric": False}, spare=True),
+        Recipe("lightgbm-wide", "lightgbm", "table", EXTRA_TREES | other | {"leaves": 63}, spare=True),
         Recipe(
-            "lightgbm-deep",
-            "lightgbm",
+            "forest",
+            "forest",
             "table",
-            {"leaves": 127, "leaf_rows": 30, "feature_fraction": 0.2, "learning_rate": 0.02, "follow_metric": False},
+            {"extra_trees": True, "leaf_rows": 3, "trees": 120, "feature_fraction": 0.3},
+            0.5,
             spare=True,
         ),
+        Recipe("network-long", "network", "table", {"epochs": 80, "depth": 3, "dropout": 0.15}, spare=True),
+        Recipe("lightgbm-deep", "lightgbm", "table", deep, spare=True),
     ]
     if situation.train_count > MOST_KERNEL_ROWS and "kernel" not in situation.named:
         plan = [recipe for recipe in plan if recipe.family != "kernel"]
