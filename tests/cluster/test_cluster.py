@@ -87,7 +87,10 @@ def test_a_lost_nodes_unit_runs_again(cluster, download, tmp_path):
     words = ("--models", "linear", "--metric", "auc", "--folds", 20)
     with running(cluster, download, tmp_path / "run", *words) as process:
         read_until(process, "linear fold")
+        # Held, so that the run cannot finish while the node is dying.
+        (held := psutil.Process(process.pid)).suspend()
         cluster.kill(cluster.nodes[0])
+        held.resume()
         said = process.stderr.read()
         assert process.wait() == 0, said
     assert "will run again: node 127.0.0.1 was lost" in said
