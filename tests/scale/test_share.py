@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from competition.downloads import read
+from PIL import Image
 
 import medalist
 from medalist.competition import share, sources, streams
@@ -136,3 +137,11 @@ def test_a_run_keeps_its_share_when_resumed_and_replayed(tmp_path, monkeypatch):
     assert medalist.check(longer.submission, download) == []
     replayed = medalist.replay(longer.path, out=tmp_path / "again")
     assert replayed.submission.read_bytes() == longer.submission.read_bytes()
+
+
+def test_a_share_of_class_folders_of_images(tmp_path):
+    Image.new("L", (4, 4)).save(picture := io.BytesIO(), "png")
+    names = [f"{folder}/{at}.png" for folder in ("train/cat", "train/owl", "test") for at in range(60)]
+    competition = read(tmp_path, dict.fromkeys(names, picture.getvalue()), share=0.5)
+    assert (competition.train_count, competition.test_count) == (pytest.approx(60, abs=6), 60)
+    assert competition.targets.mean() == pytest.approx(0.5, abs=0.1)

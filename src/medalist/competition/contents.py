@@ -51,7 +51,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
     roles = assign_roles(sources, options, bool(images))
     decisions += roles.decisions
     folders = None if roles.train else class_folder_table(images)
-    whole_train = roles.train or (folders and Source(PurePosixPath(folders.name), frame=folders))
+    whole_train = Source(PurePosixPath(folders.name), frame=folders) if folders else roles.train
     if whole_train is None:
         found = f"among {listing(str(each.name) for each in sources)}" if sources else "in it"
         raise InputError(f"{place}: found no training table {found}. Give the download's folder, or use --train.")

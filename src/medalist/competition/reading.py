@@ -112,6 +112,7 @@ def read_competition(
         *left_out,
         *map(_link_decision, schema.links),
         *sides.decisions,
+        *(decision for name in linked for decision in sides.odd_rows[name]),
         *(
             Decision("not used", name, "no key links it to the other tables")
             for name in sides.frames

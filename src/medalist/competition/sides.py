@@ -31,6 +31,7 @@ class Sides:
     spellings: dict[str, dict[str, Spelling]] = field(default_factory=dict)
     sources: dict[str, list[Source]] = field(default_factory=dict)
     decisions: list[Decision] = field(default_factory=list)
+    odd_rows: dict[str, list[Decision]] = field(default_factory=dict)
     apart: set[str] = field(default_factory=set)
     """The tables whose two versions use the same keys for different rows."""
     glimpsed: dict[str, float] = field(default_factory=dict)
@@ -41,6 +42,7 @@ class Sides:
         shared = [column for column in versions[0].columns if all(column in table.columns for table in versions)]
         self.frames[name] = pl.concat(table.frame.select(shared).cast(pl.String) for table in versions)
         self.train_rows[name], self.spellings[name] = len(versions[0].frame), versions[0].spellings
+        self.odd_rows[name] = [decision for table in versions for decision in table.odd_row_decisions()]
 
     def complete(self, name: str, columns: tuple[str, ...], keys: pl.DataFrame) -> None:
         """Read all of a glimpsed table, or beside a share of train, all its rows whose `columns` are among `keys`."""
@@ -118,7 +120,6 @@ def gather_sides(
                 Decision("not used", label, "it has the main table's columns, so it holds other rows")
             )
             continue
-        sides.decisions += [decision for table in tables for decision in table.odd_row_decisions()]
         name = unused_name(first.name, [main_name, *sides.frames])
         sides.hold(name, tables)
         sides.sources[name] = members

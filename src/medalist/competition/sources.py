@@ -48,6 +48,7 @@ class Source:
     name: PurePosixPath
     files: list[File] = field(default_factory=list)
     frame: Any = None
+    """A pandas or Polars frame, or a `Table`."""
     most_rows: int | None = None
 
     @cached_property

@@ -3,6 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
+from medalist.storage import spilled_array
+
 CANVAS = 255.0
 """The largest coordinate, as in Quick, Draw!'s simplified files."""
 
@@ -27,7 +29,8 @@ class Drawings(Struct, frozen=True):
 
 def concatenate(parts: list[Drawings]) -> Drawings:
     counts = np.concatenate([np.diff(part.offsets) for part in parts])
-    return Drawings(np.concatenate([part.points for part in parts]), offsets_of(counts))
+    points = np.concatenate([part.points for part in parts], out=spilled_array(int(counts.sum()), 4))
+    return Drawings(points, offsets_of(counts))
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:

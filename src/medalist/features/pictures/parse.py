@@ -28,7 +28,7 @@ def parse(texts: Sequence[object]) -> tuple[Drawings, np.ndarray]:
     offsets = np.zeros(len(strings) + 1, np.int64)
     raw, malformed = np.zeros((2, len(strings)), np.bool_)
     _parse_all(data, text_offsets, points, offsets, raw, malformed)
-    drawings = Drawings(points[: offsets[-1]], offsets)
+    drawings = Drawings(points[: offsets[-1]].copy(), offsets)
     return simplify(drawings, raw) if raw.any() else drawings, malformed
 
 
