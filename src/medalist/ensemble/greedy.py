@@ -9,6 +9,9 @@ from medalist.ensemble.rules import answer, fit_rules
 
 STEPS = 16
 MOST_CELLS = 25_000
+MOST_HEDGED_ROWS = 2000
+LEADERS = 4
+HEDGE = 0.4
 
 
 def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
@@ -17,7 +20,9 @@ def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray
     predictions, evidence = predictions[:, rows], evidence.take(rows)
     if not (own := evidence.own_metric):
         weight = evidence.weight.astype(np.float32)
-        return _select(evidence.essentials(predictions), lambda means: evidence.losses(means) @ weight)
+        essentials = evidence.essentials(predictions)
+        weights = _select(essentials, lambda means: evidence.losses(means) @ weight)
+        return _hedged(weights, evidence.losses(essentials) @ weight, len(rows))
     rules, sign = fit_rules(predictions.mean(0), evidence), -1 if own.higher_is_better else 1
     return _select(
         predictions,
@@ -25,6 +30,16 @@ def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray
             sign * np.array([evidence.score(answer(mean, evidence.task, evidence.space, rules)) for mean in means])
         ),
     )
+
+
+def _hedged(weights: np.ndarray, losses: np.ndarray, rows: int) -> np.ndarray:
+    """On few rows the selection fits noise, so some of the weight goes evenly to the best models."""
+    if rows > MOST_HEDGED_ROWS:
+        return weights
+    leaders = [at for at in np.argsort(losses, kind="stable")[:LEADERS] if losses[at] <= 1.25 * losses.min()]
+    hedged = weights * (1 - HEDGE)
+    hedged[leaders] += HEDGE / len(leaders)
+    return hedged
 
 
 def _select(candidates: np.ndarray, costs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -55,16 +55,10 @@ def curves(run: StoredRun) -> list[Curve]:
     for model in run.blended[:EXAMINED_MODELS]:
         for result in run.results(model)[:1]:
             if len(result.curve) > 1:
-                steps, *columns = np.array(list(map(structs.astuple, result.curve)), np.float64).T
-                plots = [
-                    Plot(
-                        Axis("step"),
-                        Axis(title),
-                        [Series("train", steps, train), Series("validation", steps, valid, colour="c1")],
-                    )
-                    for title, train, valid in ((_loss(run), *columns[:2]), (_metric(run), *columns[2:]))
-                    if np.isfinite(valid).any() and title != "logloss"
-                ]
+                figures = np.array(list(map(structs.astuple, result.curve)), np.float64).T
+                plots = [_curve_plot(_loss(run), figures[0], figures[1], figures[2])]
+                if run.task.metric != "logloss" and np.isfinite(figures[4]).any():
+                    plots.append(_curve_plot(_metric(run), figures[0], figures[3], figures[4]))
                 found.append(Curve(model.name, bool(result.chosen), plots))
     return found[:MOST_CURVES]
 
@@ -83,6 +77,11 @@ def importance_shares(run: StoredRun) -> dict[str, float]:
 
 def importance(run: StoredRun) -> list[Bar]:
     return [Bar(name, share, percent(share)) for name, share in importance_shares(run).items()][:MOST_IMPORTANT]
+
+
+def _curve_plot(title: str, steps: np.ndarray, train: np.ndarray, valid: np.ndarray) -> Plot:
+    series = [Series("train", steps, train), Series("validation", steps, valid, colour="c1")]
+    return Plot(Axis("step"), Axis(title), series)
 
 
 def _loss(run: StoredRun) -> str:
