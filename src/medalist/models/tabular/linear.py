@@ -59,7 +59,7 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
         if not len(job.valid):
             return Fit(path[0])
         stages.append(_apply(path[-1], valid))
-        losses.append(row_losses(job, job.valid, stages[-1]).mean())
+        losses.append((row_losses(job, job.valid, stages[-1]) * job.weight[job.valid]).mean())
         if losses[-1] > 1.01 * min(losses) or job.clock.left() < 1.5 * (job.clock.elapsed() - began):
             break
     best, held_out = choose_stage(job, stages)
