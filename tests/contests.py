@@ -1,5 +1,6 @@
 """Small generated competitions, and the command line as a user calls it."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ import numpy as np
 import polars as pl
 
 COMMAND = [sys.executable, "-m", "medalist"]
+SHAPES = [([0, 255], [120, 130]), ([0, 255, 255, 0, 0], [0, 0, 255, 255, 0]), ([0, 255, 0], [0, 128, 255])]
+WORDS = [["river", "boat", "harbour"], ["stone", "peak", "summit"], ["wheat", "barn", "meadow"]]
 
 
 class Contest(NamedTuple):
@@ -17,7 +20,7 @@ class Contest(NamedTuple):
 
 
 def medalist_command(*words, cwd=None):
-    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, cwd=cwd, check=False)
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, encoding="utf-8", cwd=cwd, check=False)
 
 
 def table(rows=400, seed=0):
@@ -54,3 +57,28 @@ def binary_contest(folder, rows=400, seed=0):
 
 def read_submission(run):
     return pl.read_csv(run.submission, schema_overrides={"id": pl.String})
+
+
+def every_kind_of_data(rows):
+    """A number, a text, a drawing and pixels, each of which tells the row's kind."""
+    random = np.random.default_rng(0)
+    kinds = random.integers(3, size=rows)
+    pixels = random.integers(40, size=(rows, 12, 12))
+    for picture, kind in zip(pixels, kinds, strict=True):
+        picture[2 : 4 + 3 * kind, 3:9] = 250
+    features = pl.DataFrame(
+        {
+            "id": [f"{row:05}" for row in range(rows)],
+            "level": (kinds + random.normal(0, 0.15, rows)).round(3),
+            "story": [
+                f"We saw the {' and a '.join(random.choice(WORDS[kind], 4))} on day {row}."
+                for row, kind in enumerate(kinds)
+            ],
+            "drawing": [
+                json.dumps([(SHAPES[kind] + random.integers(9, size=np.shape(SHAPES[kind]))).tolist()])
+                for kind in kinds
+            ],
+        }
+        | {f"pixel{at}": column for at, column in enumerate(pixels.reshape(rows, -1).T)}
+    )
+    return features, kinds

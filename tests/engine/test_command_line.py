@@ -8,7 +8,7 @@ import time
 import polars as pl
 import psutil
 import pytest
-from contests import COMMAND, binary_contest, medalist_command, read_submission
+from contests import COMMAND, binary_contest, medalist_command, read_submission, table, write_contest
 from polars.testing import assert_frame_equal
 
 import medalist
@@ -105,10 +105,59 @@ def test_a_wrong_option_is_named_and_nothing_is_written(download, tmp_path, word
     assert not list(tmp_path.iterdir())
 
 
-def test_a_misspelt_model_setting_is_an_error(download, tmp_path):
-    with pytest.raises(medalist.InputError, match="smothing"):
-        medalist.run(download, models="linear", out=tmp_path / "run", settings={"linear": {"smothing": 1}})
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"settings": {"linear": {"smothing": 1}}}, "smothing"),
+        ({"settings": {"linear": {"skip": ["crosses"]}}}, "crosses"),
+        ({"settings": {"naive-bayes": {"smothing": 1}}}, "smothing"),
+        ({"views": {"table": {"skp": ["lag"]}}}, "skp"),
+        ({"views": {"words": {"lower": True}}}, "lowercase"),
+    ],
+)
+def test_a_misspelt_setting_is_an_error_before_anything_is_written(download, tmp_path, options, message):
+    with pytest.raises(medalist.InputError, match=message):
+        medalist.run(download, models="linear", out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_any_script_prints_on_a_narrow_console(tmp_path, monkeypatch):
+    features, signal = table()
+    contest = write_contest(tmp_path / "download", features, {"등록차량수": signal})
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert json.loads(medalist_command("inspect", contest.folder, "--json").stdout)["targets"] == ["등록차량수"]
+
+
+def test_a_containers_cores_are_used_and_not_the_hosts(download, tmp_path, monkeypatch):
+    # joblib reads a control group's quota, and this variable in the same place.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert medalist.run(download, models="linear", out=tmp_path / "run", quiet=True).record.origin.cpus == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads other processes' maps")
+def test_workers_take_one_thread_each_and_keep_torch_apart_from_lightgbm(download, tmp_path):
+    config = tmp_path / "long.toml"
+    config.write_text("[settings.network]\nepochs = 1000000\n")
+    words = [
+        "run",
+        download,
+        "--models",
+        "lightgbm,network",
+        "--cpus",
+        1,
+        "--out",
+        tmp_path / "run",
+        "--config",
+        config,
+    ]
+    with subprocess.Popen([*COMMAND, *map(str, words)], stderr=subprocess.PIPE, text=True) as process:
+        assert any("lightgbm fold 1" in line for line in process.stderr)
+        workers = psutil.Process(process.pid).children()
+        maps = ["".join(region.path for region in worker.memory_maps()) for worker in workers]
+        threads = {worker.environ()["OMP_NUM_THREADS"] for worker in workers}
+        process.kill()
+    assert sorted(("libtorch" in paths, "lib_lightgbm" in paths) for paths in maps) == [(False, True), (True, False)]
+    assert threads == {"1"}
 
 
 def test_out_never_overwrites_another_run_a_foreign_folder_or_the_download(finished, download, tmp_path):

@@ -2,7 +2,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from medalist import MedalistClassifier, MedalistRegressor
 
-PLAN = {"models": "kernel", "folds": 2, "cpus": 1}
+PLAN = {"models": "kernel", "folds": 2, "cpus": 1, "fixed_plan": True}
 
 
 @parametrize_with_checks([MedalistClassifier(**PLAN), MedalistRegressor(**PLAN)])

@@ -148,3 +148,23 @@ def test_extra_rows_train_but_are_never_validated_on_and_cannot_leak(tmp_path):
     assert (
         medalist.replay(helped.path, out=tmp_path / "again").submission.read_bytes() == helped.submission.read_bytes()
     )
+
+
+def test_a_resume_that_trains_nothing_loses_nothing(half_blind, contest, tmp_path):
+    run = medalist.load(shutil.copytree(half_blind[0].path, tmp_path / "run"))
+    run.record_leaderboard(0.7)
+    before, same = run.submission.read_bytes(), {"metric": "auc", "ignore": "size", "out": run.path, "quiet": True}
+    with pytest.raises(medalist.MedalistError, match="earlier call"):
+        medalist.run(contest.folder, time=0.01, models="lightgbm", **same)
+    hurried = medalist.run(contest.folder, time=0.01, **same)
+    assert (run.submission.read_bytes(), hurried.record.leaderboard, hurried.record.cv_rows) == (before, 0.7, 300)
+
+
+def test_other_models_on_resume_leave_out_those_that_read_the_former(tmp_path):
+    contest = binary_contest(tmp_path / "download")
+    tags = table()[0].select("id", tag=pl.concat_list("shop", pl.lit("open"))).explode("tag")
+    tags.write_csv(contest.folder / "tags.csv")
+    for models in ("linear,kernel", "kernel"):
+        run = medalist.run(contest.folder, metric="auc", out=tmp_path / "run", **QUICK | {"models": models})
+    recipes = [recipe for member in run.record.roster for recipe in member.recipes]
+    assert {(recipe.family, recipe.inputs) for recipe in recipes} == {("kernel", ())}

@@ -1,12 +1,11 @@
 """What every registered family must do. Each runs in a worker, as in a run, on a contest with every kind of data."""
 
-import json
 import time
 
 import numpy as np
 import polars as pl
 import pytest
-from contests import write_contest
+from contests import WORDS, every_kind_of_data, write_contest
 from msgspec import structs
 from sklearn.linear_model import LogisticRegression, Ridge
 
@@ -26,32 +25,6 @@ from medalist.models.catalogue import FAMILIES
 ROWS = 240
 # Pretrained families download weights, and have tests of their own.
 BUILT_IN = [family for family in FAMILIES if not {"transformers", "timm"} & set(family.needs)]
-SHAPES = [([0, 255], [120, 130]), ([0, 255, 255, 0, 0], [0, 0, 255, 255, 0]), ([0, 255, 0], [0, 128, 255])]
-WORDS = [["river", "boat", "harbour"], ["stone", "peak", "summit"], ["wheat", "barn", "meadow"]]
-
-
-def every_kind_of_data():
-    random = np.random.default_rng(0)
-    kinds = random.integers(3, size=ROWS)
-    pixels = random.integers(40, size=(ROWS, 12, 12))
-    for picture, kind in zip(pixels, kinds, strict=True):
-        picture[2 : 4 + 3 * kind, 3:9] = 250
-    features = pl.DataFrame(
-        {
-            "id": [f"{row:05}" for row in range(ROWS)],
-            "level": (kinds + random.normal(0, 0.15, ROWS)).round(3),
-            "story": [
-                f"We saw the {' and a '.join(random.choice(WORDS[kind], 4))} on day {row}."
-                for row, kind in enumerate(kinds)
-            ],
-            "drawing": [
-                json.dumps([(SHAPES[kind] + random.integers(9, size=np.shape(SHAPES[kind]))).tolist()])
-                for kind in kinds
-            ],
-        }
-        | {f"pixel{at}": column for at, column in enumerate(pixels.reshape(ROWS, -1).T)}
-    )
-    return features, kinds
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +36,7 @@ def workers():
 
 @pytest.fixture(scope="module", params=["logloss", "rmse"])
 def opened(request, tmp_path_factory):
-    home, (features, kinds) = tmp_path_factory.mktemp("contract"), every_kind_of_data()
+    home, (features, kinds) = tmp_path_factory.mktemp("contract"), every_kind_of_data(ROWS)
     if request.param == "rmse":
         contest = write_contest(home / "download", features, {"a": 100.5 + 10 * kinds, "b": (kinds == 1) * -0.01})
     else:

@@ -122,3 +122,24 @@ def test_noise_is_scored_as_noise(tmp_path):
     run = medalist.run(contest.folder, time=60, out=tmp_path / "run", **options)
     assert len(run.record.models) > 1
     assert run.cv == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_feature_that_is_a_placeholder_in_test_is_left_out_and_named(tmp_path):
+    blanked = np.where(np.arange(len(SIGNAL)) < 450, SIGNAL.round(2), -2)
+    run, submission, answers = solve(tmp_path, {"y": SIGNAL}, "rmse", None, FEATURES.with_columns(reading=blanked))
+    assert any("Left out" in finding.message and "reading" in finding.message for finding in run.record.findings)
+    assert metrics.r2_score(answers["y"], submission["y"]) > 0.9
+
+
+def test_a_target_far_from_zero_keeps_its_small_variation(tmp_path):
+    _, submission, answers = solve(tmp_path, {"y": 1.7e9 + 20 * SIGNAL}, "rmse")
+    assert metrics.r2_score(answers["y"], submission["y"]) > 0.9
+
+
+def test_cv_stays_right_when_each_fold_is_a_single_group(tmp_path):
+    features = FEATURES.with_columns(site=pl.Series([f"site {'abcdefg'[row // 90]}" for row in range(len(SIGNAL))]))
+    contest = write_contest(tmp_path / "download", features, {"y": SIGNAL})
+    options = {"metric": "rmse", "models": "lightgbm", "fixed_plan": True, "cpus": 1, "quiet": True}
+    run = medalist.run(contest.folder, time=120, out=tmp_path / "run", **options)
+    earned = metrics.root_mean_squared_error(contest.answers["y"], read_submission(run)["y"])
+    assert run.cv == pytest.approx(earned, rel=0.3)

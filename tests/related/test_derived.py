@@ -91,3 +91,8 @@ def test_makers_with_like_materials_lie_together():
     first = values_of(cross_tabs, source)["maker by materials.name: component 1"]
     assert_allclose(first, first[0] * (1 - 2 * (maker % 2)), 1e-5)
     assert abs(first[0]) > 0.5
+
+
+def test_a_run_of_digits_too_long_for_a_number_is_no_measure():
+    found = values_of(measures, source_of({"size": ["2cm × 3cm", f"{'9' * 320}cm × {'9' * 320}cm"]}))
+    assert_allclose(found["size (aspect)"], [2 / 3, NAN])

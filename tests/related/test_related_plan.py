@@ -19,7 +19,7 @@ def test_ridges_on_names_and_words_feed_later_models():
     fed = [recipe for recipe in plan if recipe.inputs]
     assert {recipe.inputs for recipe in fed} == {("linear-names", "linear-words")}
     for recipe in fed:
-        assert recipe.refit == "never"
+        assert {source.refit for source in plan if source.name in recipe.inputs} == {"beside"}
         assert set(recipe.inputs) <= {earlier.name for earlier in plan[: plan.index(recipe)] if earlier.nested}
 
 
@@ -37,7 +37,8 @@ def test_the_sentence_model_joins_unasked_only_with_side_tables_and_time():
 
 
 def test_a_named_booster_keeps_its_text_features():
-    assert not any("text" in recipe.settings.get("skip", ()) for recipe in plan_for(named=("lightgbm",)))
+    first = plan_for(named=("lightgbm",))[0]
+    assert (first.inputs, "text" in first.settings.get("skip", ())) == ((), False)
 
 
 def test_the_sentence_model_alone_is_sized_by_the_budget():

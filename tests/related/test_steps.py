@@ -8,10 +8,10 @@ from related.museum import ALL_FAMILIES, museum, source_of
 
 from medalist import storage
 from medalist.competition.schema import Rows
-from medalist.errors import InputError
 from medalist.features.derived import steps
 from medalist.features.related import name_view
 from medalist.features.table import build
+from medalist.features.table.table import FEATURE_FAMILIES
 
 
 def families(table):
@@ -63,8 +63,7 @@ def test_families_are_skipped_and_added_by_name():
     found = steps.build(museum(), skip={"colour"}, add=())[0]
     assert "side-names" in found
     assert not {"colour", *steps.ONLY_ON_REQUEST} & set(found)
-    with pytest.raises(InputError, match="no family 'word2vec'"):
-        steps.build(museum(), skip=(), add={"word2vec"})
+    assert set(steps.STEPS) < set(FEATURE_FAMILIES)
 
 
 def test_a_plain_table_gets_no_step():

@@ -13,7 +13,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from medalist.api.running import run
-from medalist.competition.tables import from_frame
 from medalist.engine.predictor import Predictor
 from medalist.engine.store import RunFolder
 from medalist.metrics.task import Answers
@@ -49,10 +48,11 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
         models: str | tuple[str, ...] = (),
         folds: int | None = None,
         cpus: int | None = None,
+        fixed_plan: bool = False,
         random_state: int = 0,
     ) -> None:
         self.time, self.metric, self.models = time, metric, models
-        self.folds, self.cpus, self.random_state = folds, cpus, random_state
+        self.folds, self.cpus, self.fixed_plan, self.random_state = folds, cpus, fixed_plan, random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -73,6 +73,9 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
             models=self.models,
             folds=self.folds,
             cpus=self.cpus,
+            fixed_plan=self.fixed_plan,
+            # Whole numbers that all differ would otherwise be taken for an id.
+            columns={column.name: "number" for column in frame.drop("id") if column.dtype.is_numeric()},
             seed=self.random_state,
             out=fitted.path,
             quiet=True,
@@ -86,7 +89,11 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
         """Frames keep their columns of text and dates; anything else must be numbers."""
         if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            frame = from_frame(X, "X", "X").frame
+            frame = (
+                X
+                if isinstance(X, pl.DataFrame)
+                else pl.DataFrame([_as_series(X.iloc[:, at], at) for at in range(X.shape[1])])
+            )
         else:
             numbers = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
             frame = pl.DataFrame(numbers, orient="row")
@@ -129,6 +136,14 @@ class MedalistRegressor(RegressorMixin, _Medalist):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         return self._answers(X).values[:, 0]
+
+
+def _as_series(column: Any, position: int) -> pl.Series:
+    """From pandas, without needing pyarrow."""
+    if column.dtype.kind in "iuf":
+        return pl.Series(str(position), column.to_numpy(np.float64, na_value=np.nan))
+    cells = [None if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)]
+    return pl.Series(str(position), cells, pl.String)
 
 
 def _target(y: Any, dtype: Any) -> np.ndarray:

@@ -14,6 +14,7 @@ from medalist.api.own import gather_own_code
 from medalist.api.places import choose_folder, path_of, share_read_by
 from medalist.api.stored import Run, usable_cpus
 from medalist.competition.options import Options
+from medalist.engine.own_code import OWN
 from medalist.engine.plans.capacity import reading_allowance
 from medalist.engine.session import Session
 from medalist.engine.training import Request, train
@@ -39,6 +40,7 @@ def run(
     features: Callable[..., Any] | None = None,
     score: Callable[..., float] | None = None,
     higher_is_better: bool | None = None,
+    fixed_plan: bool = False,
     report: bool = True,
     quiet: bool = False,
     began: float | None = None,
@@ -63,6 +65,7 @@ def run(
         models=tuple(name.strip().lower() for name in names if name.strip()),
         pretrained=pretrained if isinstance(pretrained, str) else "" if pretrained else None,
         quiet=quiet,
+        fixed_plan=fixed_plan,
         cluster=cluster,
         ranks=ranks,
     )
@@ -83,10 +86,12 @@ def run(
         # The contract allows a second over, which the report may use but training may not.
         write_report(folder, request.deadline + 2 * REPORT_SECONDS)
     result = Run(folder.path, request.cpus, trust=bool(own.estimators or own.features or own.metric))
-    if not result.record.models:
+    families = {model.family for model in result.record.models}
+    if not families or (request.models and not families <= {*request.models, OWN}):
+        held = "the submission of an earlier call" if families else "only a constant guess"
         reasons = "; ".join(f"{name}: {reason}" for name, reason in result.record.failures.items())
         raise MedalistError(
-            f"No model finished, so {folder.path} holds only a constant guess. "
+            f"No model finished, so {folder.path} holds {held}. "
             + (f"Failures: {reasons}. See workers.log there." if reasons else "Run again with a larger --time.")
         )
     return result

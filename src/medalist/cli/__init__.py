@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is instant."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,9 @@ from medalist.errors import InputError, MedalistError
 def main() -> None:
     # This process only blends; a thread pool spinning here would take cores from the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows would otherwise have a code page that lacks most scripts.
+        sys.stdout.reconfigure(encoding="utf-8")
     from medalist.cli.commands import app
 
     try:

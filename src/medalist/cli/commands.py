@@ -35,6 +35,9 @@ def run(
         str | None, Option(metavar="[NAME_OR_FOLDER]", help="Also use a pretrained encoder, which may download.")
     ] = None,
     train_only: Annotated[bool, Option("--train-only", help="Learn nothing from the test rows.")] = False,
+    fixed_plan: Annotated[
+        bool, Option("--fixed-plan", help="Run the plan as it is: no repeats, no model dropped.")
+    ] = False,
     quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
     config: flags.Config = None,
     target: flags.Target = None,

@@ -32,14 +32,7 @@ class Shift(NamedTuple):
 
 def leave_out_strangers(table: Table, train_count: int, folds: Folds) -> tuple[Table, list[Finding]]:
     """Leave out the numbers whose test values mostly lie where train has next to none, unless they tell the time."""
-    train, test = _thinned(table.numbers[:train_count]), _thinned(table.numbers[train_count:])
-    if len(test) < 20:
-        return table, []
-    ordered, present = np.sort(train, axis=0), (~np.isnan(train)).sum(0)
-    low, high = (
-        ordered[(edge * (present - 1).clip(0)).round().astype(int), range(len(present))] for edge in (0.01, 0.99)
-    )
-    strange = ((test < low) | (test > high) | (np.isnan(test) & (present > 0.98 * len(train)))).mean(0) > 0.6
+    strange = _strange(table.numbers, train_count)
     origins = [origin for origin, flag in zip(table.number_origins, strange, strict=True) if flag]
     if folds.kind == "time":
         origins = [origin for origin in origins if not _tells_time(origin, folds)]
@@ -51,7 +44,7 @@ def leave_out_strangers(table: Table, train_count: int, folds: Folds) -> tuple[T
     names = [origin.name for origin in origins if origin.name in columns or not columns & set(origin.sources)]
     finding = Finding(
         "shift",
-        f"Left out, because most test values lie outside what train has seen: {listing(names)}.",
+        f"Left out, because the test values are unlike what train has seen: {listing(names)}.",
         "Check whether train and test record these in different ways, and make them agree to use them.",
     )
     return structs.replace(table, left_out=table.left_out | {origin.name for origin in origins + derived}), [finding]
@@ -68,11 +61,12 @@ def find_shift(schema: Schema, frame: pl.DataFrame, train_count: int) -> Shift:
     sample = np.concatenate([_thinned(np.arange(train_count)), _thinned(np.arange(train_count, len(frame)))])
     is_test = sample >= train_count
     columns = _columns(schema, frame)
+    # Strangers are left out of the models, and no weighting could bridge their gap.
+    columns = {name: values for name, values in columns.items() if not _strange(values[:, None], train_count)[0]}
     edges = {name: _edges(values[sample]) for name, values in columns.items()}
     bins = {name: np.searchsorted(edges[name], values[sample]) for name, values in columns.items()}
     gaps = {name: _gap(binned, is_test) for name, binned in bins.items()}
-    # A column that all but separates the two is left out of the models, and no weighting could bridge it.
-    shifted = [name for name in sorted(gaps, key=gaps.__getitem__, reverse=True) if SMALLEST_GAP < gaps[name] < 0.9]
+    shifted = [name for name in sorted(gaps, key=gaps.__getitem__, reverse=True) if gaps[name] > SMALLEST_GAP]
     if not (shifted := shifted[:MOST_SHIFTED]):
         return no_shift
     effects, margins = _additive_classifier([bins[name] for name in shifted], is_test)
@@ -91,10 +85,22 @@ def find_shift(schema: Schema, frame: pl.DataFrame, train_count: int) -> Shift:
     return Shift(_tempered(np.asarray(log_odds)), [finding])
 
 
+def _strange(numbers: np.ndarray, train_count: int) -> np.ndarray:
+    """For each column, whether test mostly lies outside train, or is one placeholder where train is finely varied."""
+    train, test = _thinned(numbers[:train_count]), _thinned(numbers[train_count:])
+    if len(test) < 20:
+        return np.zeros(numbers.shape[1], bool)
+    ordered, present, columns = np.sort(train, axis=0), (~np.isnan(train)).sum(0), range(numbers.shape[1])
+    low, high = (ordered[(edge * (present - 1).clip(0)).round().astype(int), columns] for edge in (0.01, 0.99))
+    outside = (test < low) | (test > high) | (np.isnan(test) & (present > 0.98 * len(train)))
+    usual = np.sort(test, axis=0)[len(test) // 2]
+    is_placeholder = ((test == usual).mean(0) > 0.9) & ((train == usual).mean(0) < 0.3)
+    return (outside.mean(0) > 0.6) | (is_placeholder & ((np.diff(ordered, axis=0) > 0).sum(0) > BINS))
+
+
 def _tells_time(origin: Origin, folds: Folds) -> bool:
-    if origin.family == "date":
-        return origin.name.endswith(("(time)", "(year)"))
-    return origin.name == folds.column
+    # Test may well be one day, but days of the month that train never has are as strange as any other values.
+    return origin.sources == (folds.column,) and not origin.name.endswith("(day)")
 
 
 def _columns(schema: Schema, frame: pl.DataFrame) -> dict[str, np.ndarray]:

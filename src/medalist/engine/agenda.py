@@ -3,6 +3,7 @@
 import math
 import shutil
 import time
+from itertools import count
 
 from msgspec import structs
 
@@ -20,7 +21,10 @@ LEAST_UNIT_SECONDS = 0.05
 
 
 class Agenda:
-    def __init__(self, folder: RunFolder, problem: Problem, plan: list[Recipe], cpus: int) -> None:
+    def __init__(
+        self, folder: RunFolder, problem: Problem, plan: list[Recipe], cpus: int, named: tuple[str, ...]
+    ) -> None:
+        """`named` are the only families that the submission may use, if the user named any."""
         self.folder, self.cpus = folder, cpus
         self.entries: dict[str, Entry] = {}
         self.failures: dict[str, str] = {}
@@ -32,10 +36,12 @@ class Agenda:
         for recipe in plan:
             inputs = tuple(renamed[name] for name in recipe.inputs)
             renamed[recipe.name] = self.add(structs.replace(recipe, inputs=inputs)).recipe.name
-        # A stored estimator is code, which only its owner's passing it again may run.
-        families = {recipe.family for recipe in plan} - {OWN}
-        for name, recipe in self._stored.items():
-            if name not in self.entries and recipe.family in families:
+        # Earlier calls' work stays in the blend. A stored estimator is code, which only passing it again may run.
+        earlier = [
+            each for each in self._stored.values() if each.family in (named or [each.family]) and each.family != OWN
+        ]
+        for recipe in sorted(earlier, key=lambda recipe: (recipe.teacher is not None, len(recipe.inputs))):
+            if recipe.name not in self.entries and set(recipe.sources) <= set(self.entries):
                 self.add(recipe).dropped = True
 
     def add(self, recipe: Recipe) -> Entry:
@@ -51,6 +57,7 @@ class Agenda:
                     entry.done[fold] = Done.of(self.folder.load_result(name, fold))
                 except DamagedError:
                     shutil.rmtree(self.folder.result(name, fold).parent)
+        entry.fold_count = max(entry.fold_count, next(fold for fold in count() if fold not in entry.done))
         self.entries[name] = entry
         return entry
 

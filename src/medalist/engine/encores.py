@@ -11,7 +11,11 @@ SMALLEST_GAIN = 3e-4
 
 
 class Encores:
-    def __init__(self, agenda: Agenda, pseudo_labels: bool) -> None:
+    def __init__(self, agenda: Agenda, pseudo_labels: bool, fixed: bool) -> None:
+        """A `fixed` plan is run as it is, whatever the blends along the way say."""
+        self.fixed = fixed
+        for entry in agenda.entries.values():
+            entry.wanted = fixed
         self._agenda, self._pseudo_labels = agenda, pseudo_labels
         self._weights: dict[str, float] = {}
         self._best_loss = float("inf")
@@ -19,7 +23,7 @@ class Encores:
 
     @property
     def exhausted(self) -> bool:
-        return self._since_gain >= PATIENCE
+        return self.fixed or self._since_gain >= PATIENCE
 
     def hear(self, weights: dict[str, float], loss: float) -> None:
         """Take in the latest blend."""
@@ -27,7 +31,7 @@ class Encores:
         if loss < self._best_loss * (1 - SMALLEST_GAIN):
             self._best_loss, self._since_gain = loss, 0
         for entry in self._agenda.entries.values():
-            entry.wanted = weights.get(entry.recipe.twin_of or entry.recipe.name, 0) >= 0.05
+            entry.wanted = self.fixed or weights.get(entry.recipe.twin_of or entry.recipe.name, 0) >= 0.05
 
     def add_one(self, seconds_left: float) -> bool:
         """Put one more recipe on the agenda, if any is promising and fits."""

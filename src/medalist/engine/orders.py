@@ -1,6 +1,6 @@
 """The messages between the scheduler and its workers."""
 
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct, structs
 
@@ -26,7 +26,9 @@ class _Order(Struct, frozen=True, tag=True):
 
 
 class Prepare(_Order, frozen=True):
-    """Import the recipe's family and check its settings."""
+    """Import the recipe's family, and check its settings and those of its view."""
+
+    view_settings: dict[str, Any] = {}
 
 
 class BuildView(_Order, frozen=True):

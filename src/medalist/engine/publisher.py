@@ -50,8 +50,11 @@ class Publisher:
         verdict, name = edition.verdict, str(int(self.record.ensemble or 0) + 1)
         replace_value(self._folder.ensemble(name), verdict.ensemble)
         submission = "" if edition.submission is None else f"submission{self._layout.suffix}"
+        path, leaderboard = self._folder.path / submission, self.record.leaderboard
         if edition.submission is not None:
-            storage.write_atomically(self._folder.path / submission, edition.submission)
+            if leaderboard is not None and not (path.exists() and path.read_bytes() == edition.submission):
+                leaderboard = None
+            storage.write_atomically(path, edition.submission)
         moments = (
             [Moment(round(time.monotonic() - self._zero, 2), verdict.estimate.cv, verdict.estimate.cv_rows)]
             if verdict.roster
@@ -65,7 +68,7 @@ class Publisher:
             timeline=self.record.timeline + moments,
             submission=submission,
             ensemble=name,
-            leaderboard=None,
+            leaderboard=leaderboard,
         )
         for older in self._folder.ensemble(name).parent.iterdir():
             if older.name != name:

@@ -81,7 +81,7 @@ class Scheduler:
 
     def _try(self, entry: Entry, left: float) -> None:
         ensemble = self._ensemble
-        if not ensemble or len(ensemble.members) < FEWEST_TRIAL_MEMBERS:
+        if self._encores.fixed or not ensemble or len(ensemble.members) < FEWEST_TRIAL_MEMBERS:
             return
         if entry.is_on_trial(left * self._agenda.cpus) and not self._judge.could_help(
             entry.recipe, TRIAL_FOLDS, ensemble
@@ -146,7 +146,13 @@ class Scheduler:
         if self._blending and self._blending.done():
             blending, self._blending = self._blending, None
             edition = blending.result()
-            self._publisher.publish(edition)
+            try:
+                self._publisher.publish(edition)
+            except PermissionError as error:
+                # Windows cannot replace a file that a spreadsheet has open.
+                self._progress.say(f"cannot write the submission; close it if it is open ({error})", "red")
+                self._blended = []
+                return
             verdict = edition.verdict
             self._ensemble = verdict.ensemble
             self._encores.hear({model.name: model.weight for model in verdict.models}, verdict.loss)

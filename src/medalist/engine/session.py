@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import signature
 from pathlib import Path
 
 import msgspec
@@ -56,6 +57,12 @@ class Session:
     @cached_property
     def problem(self) -> Problem:
         competition, options = self.competition, self.options
+        if (
+            self.own.metric
+            and np.ptp(competition.weight)
+            and "sample_weight" not in signature(self.own.metric.function).parameters
+        ):
+            raise InputError("score: the rows have weights, so the function needs a sample_weight parameter. Add one.")
         if unknown := set(options.views) - set(VIEWS):
             raise InputError(f"views: there is no view {min(unknown)!r}. Choose from {', '.join(VIEWS)}.")
         return Problem(
@@ -76,7 +83,7 @@ class Session:
 
     @cached_property
     def shift(self) -> Shift:
-        # Time folds already mirror how later rows differ, and an own metric takes no weights.
+        # Time folds already mirror how later rows differ, and an own metric may take no weights.
         if self.options.train_only or self.folds.kind == "time" or self.own.metric:
             return Shift(np.ones(self.competition.train_count), [])
         return find_shift(self.schema, self.rows.main, self.competition.train_count)

@@ -6,19 +6,21 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from medalist.competition.options import Options
 from medalist.engine.agenda import Agenda
 from medalist.engine.encores import Encores
 from medalist.engine.machines import placed
 from medalist.engine.orders import Prepare
 from medalist.engine.plans.capacity import blend_seconds, memory_limit, within_capacity
 from medalist.engine.plans.plan import make_plan
-from medalist.engine.plans.recipe import Situation
+from medalist.engine.plans.recipe import Recipe, Situation
 from medalist.engine.progress import Progress
 from medalist.engine.scheduler import Scheduler
 from medalist.engine.session import Session
 from medalist.engine.store import RunFolder
 from medalist.engine.workers import LocalWorkers, Workers
 from medalist.errors import InputError
+from medalist.models.catalogue import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Request:
     models: tuple[str, ...]
     pretrained: str | None
     quiet: bool
+    fixed_plan: bool
     cluster: str | None = None
     ranks: int | None = None
 
@@ -59,6 +62,18 @@ def _workers_for(request: Request) -> Iterator[Workers]:
                 yield workers
 
 
+def _settings_checks(options: Options) -> list[Prepare]:
+    """Only a worker may import a family or a view, and so know its settings."""
+    checks = []
+    for name, settings in options.settings.items():
+        family = next(family for family in FAMILIES if family.name == name)
+        checks += [Prepare(Recipe(name, name, family.views[0], settings))] if family.installed else []
+    for view, settings in options.views.items():
+        family = next(family for family in FAMILIES if view in family.views)
+        checks += [Prepare(Recipe(family.name, family.name, view), settings)] if family.installed else []
+    return checks
+
+
 def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder) -> None:
     problem, options, seconds = session.problem, session.options, request.deadline - request.began
     situation = Situation(
@@ -76,23 +91,27 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
     plan = make_plan(situation, options.settings, session.own.recipes())
     plan, left_out = within_capacity(plan, situation, memory_limit() if request.cluster is None else math.inf)
     plan = placed(plan, situation, workers.machines, request.ranks)
-    # Only a worker may import a family, and so know its settings.
-    workers.run_all(Prepare(recipe) for recipe in plan if recipe.family in options.settings)
+    workers.run_all(_settings_checks(options))
     with (
         session.opened(folder, request.began, request.cpus) as publisher,
         Progress(request.deadline, request.quiet) as progress,
     ):
         workers.log = folder.path / "workers.log"
-        agenda = Agenda(folder, problem, plan, situation.cpus)
+        agenda = Agenda(folder, problem, plan, situation.cpus, request.models)
         # The first view is built while the first submission is written.
         if order := agenda.next_order(situation.cpus, request.deadline - time.monotonic()):
             workers.submit(order)
-        judge, kept = session.judge(folder), publisher.record.roster
-        if not kept or any(recipe.name not in agenda.entries for member in kept for recipe in member.recipes):
+        judge = session.judge(folder)
+        if not publisher.record.roster:
             publisher.publish(publisher.prepare(judge.verdict([])))
         publisher.note(failures={}, findings=session.findings, decisions=publisher.record.decisions + left_out)
         session.empty_rows()
-        encores = Encores(agenda, pseudo_labels=bool(problem.test_count) and not options.train_only)
+        encores = Encores(
+            agenda, pseudo_labels=bool(problem.test_count) and not options.train_only, fixed=request.fixed_plan
+        )
         reserve = blend_seconds(plan, situation)
         Scheduler(agenda, encores, workers, judge, publisher, progress, reserve).run(request.deadline)
-        publisher.note(finished=True, stopped_early=request.deadline - time.monotonic() > max(0.2 * seconds, 5))
+        publisher.note(
+            finished=True,
+            stopped_early=not encores.fixed and request.deadline - time.monotonic() > max(0.2 * seconds, 5),
+        )

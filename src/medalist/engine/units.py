@@ -21,7 +21,7 @@ from medalist.errors import InputError
 from medalist.features.catalogue import load_view_module
 from medalist.features.table.table import Table
 from medalist.features.view import Source
-from medalist.models.catalogue import find_family
+from medalist.models.catalogue import FAMILIES, find_family
 from medalist.models.clock import Clock
 from medalist.models.family import Family
 from medalist.models.fitting import Piece, fit_model, fit_nested, predict_models
@@ -34,6 +34,9 @@ def carry_out(order: Order, received: float) -> None:
     match order:
         case Prepare():
             _settings(family, order.recipe)
+            if order.view_settings:
+                view = load_view_module(order.recipe.view)
+                _converted(order.view_settings, view.Settings, f"the {order.recipe.view} view")
         case BuildView():
             _build_view(order)
         case Train():
@@ -47,12 +50,21 @@ def prediction_file(scratch: Path, recipe: str, fold: int) -> Path:
 
 
 def _settings(family: Family, recipe: Recipe) -> Any:
-    settings = family.load().Settings
+    kind, given = family.load().Settings, recipe.settings
+    if foreign := set(given) - set(kind.__struct_fields__):
+        # Families that share a name share a table of settings, and each takes its own from it.
+        namesakes = [other.load().Settings for other in FAMILIES if other.name == family.name]
+        theirs = foreign & {name for other in namesakes for name in other.__struct_fields__}
+        given = {name: value for name, value in given.items() if name not in theirs}
+    return _converted(given, kind, family.name)
+
+
+def _converted(given: dict[str, Any], kind: Any, owner: str) -> Any:
     try:
-        return msgspec.convert(recipe.settings, settings, strict=False)
+        return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
-        names = ", ".join(settings.__struct_fields__)
-        raise InputError(f"Settings of {family.name}: {error}. Its settings are {names}.") from error
+        names = ", ".join(kind.__struct_fields__)
+        raise InputError(f"Settings of {owner}: {error}. Its settings are: {names}.") from error
 
 
 def _build_view(order: BuildView) -> None:
@@ -63,10 +75,7 @@ def _build_view(order: BuildView) -> None:
     known_count = train_count if problem.train_only else len(rows.main)
     settings = problem.view_settings.get(name, {})
     source = Source(schema, rows, train_count, known_count, problem.folds, settings, problem.seed, order.threads)
-    try:
-        built = module.build(source)
-    except msgspec.ValidationError as error:
-        raise InputError(f"Settings of the {name} view: {error}.") from error
+    built = module.build(source)
     view, notes = built.view, ViewNotes(built.broken, [])
     if isinstance(view, Table) and not problem.train_only:
         from medalist.diagnostics.shift import leave_out_strangers

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import structs
@@ -25,8 +26,11 @@ def serve() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     # Libraries print; that must not reach the channel of replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # On Windows, a thread that waits on standard input itself blocks the import of SciPy in another.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(lines,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, lines), daemon=True).start()
     orders = msgspec.json.Decoder(Order)
     while True:
         order, received = orders.decode(lines.get()), time.monotonic()
@@ -75,9 +79,9 @@ def _with_half_the_batch(order: Order) -> Train | None:
     return structs.replace(order, recipe=structs.replace(recipe, settings=recipe.settings | {"batch_size": half}))
 
 
-def _listen(lines: "queue.SimpleQueue[bytes]") -> None:
+def _listen(requests: Iterable[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
     """The input closes when the scheduler ends, however it ends, so no worker outlives it."""
-    for line in os.fdopen(sys.stdin.fileno(), "rb", closefd=False):
+    for line in requests:
         lines.put(line)
     os._exit(0)
 

@@ -17,7 +17,7 @@ LEAST_PROBABILITY = 1e-15
 class OwnMetric:
     """The user's function of the true values and the answers, as a scikit-learn metric takes them."""
 
-    function: Callable[[np.ndarray, np.ndarray], float]
+    function: Callable[..., float]
     higher_is_better: bool
 
 
@@ -53,7 +53,8 @@ class Evidence:
         if self.metric.wants == "probability" and set(self.task.class_counts) == {2}:
             given = given[:, 1::2]
         truth = self.targets.astype(np.int64) if self.task.heads[0].classes else self.targets
-        return float(self.own_metric.function(*(each[:, 0] if each.shape[1] == 1 else each for each in (truth, given))))
+        pair = (each[:, 0] if each.shape[1] == 1 else each for each in (truth, given))
+        return float(self.own_metric.function(*pair, **({"sample_weight": self.weight} if np.ptp(self.weight) else {})))
 
     def essentials(self, predictions: np.ndarray) -> np.ndarray:
         """(..., heads, rows): all that the loss needs, the true class's probability or the number.

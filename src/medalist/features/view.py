@@ -39,6 +39,7 @@ class Built(Struct, Generic[StateT, ViewT], frozen=True):
 
 
 class ViewModule(Protocol):
+    Settings: type[Any]
     State: type[Any]
     View: type[Any]
 

@@ -10,14 +10,18 @@ from medalist.metrics.task import Task
 class Space(Struct, frozen=True):
     shifts: tuple[float | None, ...]
     """For each head: it is learned as log(target + shift), or with None as it is."""
+    centres: tuple[float, ...]
+    """Taken off a target that varies so little beside its size that single precision would lose the variation."""
 
     def learned(self, targets: np.ndarray) -> np.ndarray:
-        heads = zip(targets.T, self.shifts, strict=True)
-        return np.column_stack([head if shift is None else np.log(head + shift) for head, shift in heads])
+        heads = zip(targets.T, self.shifts, self.centres, strict=False)
+        return np.column_stack(
+            [head - centre if shift is None else np.log(head + shift) for head, shift, centre in heads]
+        )
 
     def original(self, values: np.ndarray, head: int) -> np.ndarray:
         shift = self.shifts[head]
-        return values if shift is None else np.exp(values.clip(max=80)) - shift
+        return values + np.float64(self.centres[head]) if shift is None else np.exp(values.clip(max=80)) - shift
 
 
 def choose_space(task: Task, targets: np.ndarray) -> Space:
@@ -33,4 +37,9 @@ def choose_space(task: Task, targets: np.ndarray) -> Space:
             return 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.05))
         return float(np.median(values[values > 0])) if values.mean() > 1.3 * np.median(values) else None
 
-    return Space(tuple(None if head.classes else shift(targets[:, at]) for at, head in enumerate(task.heads)))
+    shifts = tuple(None if head.classes else shift(values) for head, values in zip(task.heads, targets.T, strict=True))
+    centres = [
+        0 if head.classes or abs(values.mean()) < 1000 * values.std() else values.mean()
+        for head, values in zip(task.heads, targets.T, strict=True)
+    ]
+    return Space(shifts, tuple(map(float, centres)))

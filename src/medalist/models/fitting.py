@@ -1,5 +1,6 @@
 """Fits any family to any task: standardises numbers, and gives a family one head at a time where it needs that."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from medalist.metrics.task import head_slices, total_width
 from medalist.models.family import Family
-from medalist.models.job import Fit, Job
+from medalist.models.job import Fit, Job, NothingToLearn
 from medalist.storage import CHUNK_CELLS, row_chunks, spilled_array
 
 WeightsT = TypeVar("WeightsT")
@@ -20,7 +21,7 @@ class Piece(Struct, Generic[WeightsT], frozen=True):
     """Predicts some adjacent heads as `weights' output * scale + offset`."""
 
     weights: WeightsT | None
-    """None where the training rows all had one target, which `offset` then gives."""
+    """None where there was nothing to learn, and `offset` is the whole prediction."""
     scale: np.ndarray
     offset: np.ndarray
 
@@ -96,15 +97,18 @@ def _predict_piece(family: Family, piece: Piece[Any], view: Any, rows: np.ndarra
 def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any], Fit[Any]]:
     slices, seen = head_slices(job.class_counts), job.targets[job.train].astype(np.float64)
     scale, offset = np.ones(slices[-1].stop, np.float32), np.zeros(slices[-1].stop, np.float32)
-    constant = bool((seen == seen[0]).all())
     targets = np.nan_to_num(job.targets.astype(np.float64))
     for head, columns in enumerate(slices):
         if not job.class_counts[head]:
             scale[columns], offset[columns] = seen[:, head].std() or 1, seen[:, head].mean()
             targets[:, head] = (targets[:, head] - offset[columns]) / scale[columns]
-        elif constant:
-            offset[columns.start + int(seen[0, head])] = 1
     if score := job.score:
         job = replace(job, score=lambda rows, predictions: score(rows, predictions * scale + offset))
-    fit = Fit(None) if constant else family.load().fit(replace(job, targets=targets.astype(np.float32)), settings)
-    return Piece(fit.weights, scale, offset), fit
+    if (seen != seen[0]).any():
+        with suppress(NothingToLearn):
+            fit = family.load().fit(replace(job, targets=targets.astype(np.float32)), settings)
+            return Piece(fit.weights, scale, offset), fit
+    for truth, classes, columns in zip(seen.T, job.class_counts, slices, strict=True):
+        if classes:
+            offset[columns] = np.bincount(truth.astype(np.int64), minlength=classes) / len(truth)
+    return Piece(None, scale, offset), Fit(None)

@@ -14,9 +14,14 @@ from msgspec import Struct
 from medalist.metrics.registry import NumberLoss
 from medalist.metrics.task import head_slices
 from medalist.models.clock import Clock
+from medalist.validation.folds import PARTS
 
 ViewT = TypeVar("ViewT")
 WeightsT = TypeVar("WeightsT")
+
+
+class NothingToLearn(Exception):
+    """The training rows are all alike, so the best model is a constant."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,9 @@ def choose_stage(job: Job[Any], stages: list[np.ndarray]) -> tuple[int, np.ndarr
     """
     losses = np.stack([row_losses(job, job.valid, stage) for stage in stages]) * job.weight[job.valid]
     parts, held_out = job.parts[job.valid], np.empty_like(stages[0])
+    if len(np.unique(parts)) == 1:
+        # A fold that is a single group can only be split within itself.
+        parts = np.arange(len(parts)) * PARTS // len(parts)
     for part in np.unique(parts):
         inside = parts == part
         stage = losses[:, ~inside].sum(1).argmin() if not inside.all() else len(stages) // 2

@@ -27,6 +27,8 @@ ENDED_UNIT = "|".join(unit + r"(?-u:\b)" * unit.isascii() for unit in UNIT.split
 MEASURE = rf"(?:(?<label>[a-z]+)[.:=]? ?)?(?<number>{NUMBER}) ?(?<unit>{ENDED_UNIT})"
 SMALLEST_SHARE = 0.2
 MOST_SLOTS = 6
+LONGEST_NUMBER = 30
+"""A longer run of digits is no measure, and could overflow."""
 
 
 class Slot(Struct, frozen=True):
@@ -84,6 +86,7 @@ def _measures(texts: pl.Series) -> pl.DataFrame:
     found = pl.DataFrame({"text": texts}).select(text.str.extract_all(MEASURE)).with_row_index("row").explode("text")
     found = found.drop_nulls().with_columns(pl.col("text").str.extract_groups(MEASURE)).unnest("text")
     number = pl.col("number").str.replace_all(r",([0-9]{3})\b", "$1").str.replace(",", ".", literal=True)
+    found = found.filter(pl.col("number").str.len_bytes() <= LONGEST_NUMBER)
     return found.with_columns(
         base=pl.col("unit").replace_strict(BASES, return_dtype=pl.String),
         value=number.cast(pl.Float64, strict=False) * pl.col("unit").replace_strict(FACTORS, return_dtype=pl.Float64),

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict, cast
 
 from medalist.competition.schema import Rows
-from medalist.errors import InputError
 from medalist.features.derived import cross_tabs, imputed, measures, neighbourhoods, periods, ranks, ratios, spans
 from medalist.features.feature import Feature
 from medalist.features.related import colours, names, peers, statistics, topics, vectors
@@ -60,8 +59,6 @@ else:
 
 def build(source: Source, skip: Collection[str], add: Collection[str]) -> tuple[States, Output]:
     """The states and features of the families that found something."""
-    if unknown := set(add) - set(STEPS):
-        raise InputError(f"views.table.add: there is no family {min(unknown)!r}. Add {', '.join(ONLY_ON_REQUEST)}.")
     chosen = [family for family in STEPS if family not in skip and (family in add or family not in ONLY_ON_REQUEST)]
     with one_pass():
         built = {family: STEPS[family].build(source) for family in chosen}

@@ -2,6 +2,6 @@
 
 from medalist.features.sentences import building, view
 
-State, View = building.State, view.Sentences
+Settings, State, View = building.Settings, building.State, view.Sentences
 _VIEW = building.SentenceView()
 build, transform = _VIEW.build, _VIEW.transform

@@ -8,7 +8,7 @@ from medalist.competition.schema import Rows
 from medalist.features.derived import steps
 from medalist.features.feature import Feature
 from medalist.features.table import columns, groups, keys, lags, totals
-from medalist.features.table.table import Origin, Table
+from medalist.features.table.table import Origin, Table, require_families
 from medalist.features.view import Built, Source
 
 View = Table
@@ -20,6 +20,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """Families of features to leave out."""
     add: frozenset[str] = frozenset()
     """Families that are off by default."""
+
+    def __post_init__(self) -> None:
+        require_families(self.skip | self.add)
 
 
 class State(Struct, frozen=True):

@@ -7,6 +7,17 @@ from msgspec import Struct, structs
 
 UNSEEN, MISSING, FIRST_LEVEL = 0, 1, 2
 
+FEATURE_FAMILIES = (
+    *("plain", "date", "cycle", "part", "level", "cross", "count", "aggregate", "lag", "total", "model", "text"),
+    *("side-statistics", "side-names", "side-topics", "side-peers", "side-vectors", "colour", "measure", "span"),
+    *("rank", "ratio", "period", "neighbourhood", "imputed", "cross-tab"),
+)
+
+
+def require_families(names: Collection[str]) -> None:
+    if unknown := set(names) - set(FEATURE_FAMILIES):
+        raise ValueError(f"there is no family of features {min(unknown)!r}, only {', '.join(FEATURE_FAMILIES)}")
+
 
 class Origin(Struct, frozen=True):
     """Where a column of the table came from."""

@@ -1,8 +1,8 @@
 """Lower-cased words, without punctuation and stop words."""
 
-from medalist.features.text import ngram_view, ngrams, tokens
+from medalist.features.text import cleaning, ngram_view, ngrams, tokens
 
-State, View = ngram_view.State, ngrams.Ngrams
+Settings, State, View = cleaning.Settings, ngram_view.State, ngrams.Ngrams
 _VIEW = ngram_view.NgramView(
     tokens.words,
     ngrams.Shape(longest=1, longest_listed=1),

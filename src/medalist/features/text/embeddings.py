@@ -6,11 +6,17 @@ import torch
 from msgspec import Struct
 
 from medalist.competition.schema import Rows
-from medalist.features.text.cleaning import COLUMN_BREAK, Cleaner, Settings, make_cleaner
+from medalist.features.text import cleaning
+from medalist.features.text.cleaning import COLUMN_BREAK, Cleaner, make_cleaner
 from medalist.features.text.encoder import Encoder, choose_model
 from medalist.features.text.raw_text import LONGEST_CELL
 from medalist.features.text.style import is_english
 from medalist.features.view import Built, Source
+
+
+class Settings(cleaning.Settings, frozen=True):
+    pretrained: str = ""
+    """A model's name or folder; by default one is chosen for the language."""
 
 
 class State(Struct, frozen=True):
@@ -24,11 +30,10 @@ class View(Struct, frozen=True):
 
 
 def build(source: Source) -> Built[State, View]:
-    """Beside the cleaning settings, `pretrained` may give a model's name or folder."""
     torch.set_num_threads(source.threads)
     known, columns = source.rows.main.head(source.known_count), source.schema.names("text")
-    model = choose_model(source.settings.get("pretrained") or "", is_english(known, columns))
-    settings = msgspec.convert({key: value for key, value in source.settings.items() if key != "pretrained"}, Settings)
+    settings = msgspec.convert(source.settings, Settings)
+    model = choose_model(settings.pretrained, is_english(known, columns))
     state = State(make_cleaner(settings, columns, known, LONGEST_CELL), model)
     return Built(state, transform(state, source.rows))
 

@@ -8,9 +8,9 @@ from msgspec import Struct, structs
 from numpy.typing import ArrayLike
 
 from medalist.features.table.scaling import Scaling, learn_scaling
-from medalist.features.table.table import Origin, Table
+from medalist.features.table.table import Origin, Table, require_families
 from medalist.features.table.target_means import TargetMeans, learn_target_means, target_signals
-from medalist.models.job import Job
+from medalist.models.job import Job, NothingToLearn
 
 MOST_ONE_HOT_LEVELS = 32
 FEWEST_ONE_HOT_ROWS = 4
@@ -27,6 +27,9 @@ class FeatureChoice(Struct, frozen=True, forbid_unknown_fields=True):
     """How many average rows are added to each level when its target is averaged."""
     most_features: int = 500
     """Past this many numbers, the derived ones that say least about the fold's training targets are dropped."""
+
+    def __post_init__(self) -> None:
+        require_families(self.skip)
 
 
 class Design(Struct, frozen=True):
@@ -48,9 +51,7 @@ class Design(Struct, frozen=True):
         codes = table.codes[rows]
         marks = codes[:, self.one_hot[:, 0]] == self.one_hot[:, 1]
         measures = self.scaling.apply(measures) if self.scaling else measures
-        matrix = np.hstack([measures, codes[:, self.coded], marks], dtype=np.float32)
-        # Libraries refuse a matrix with no columns; a constant one makes them predict the mean.
-        return matrix if matrix.shape[1] else np.zeros((len(rows), 1), np.float32)
+        return np.hstack([measures, codes[:, self.coded], marks], dtype=np.float32)
 
     def importance(self, table: Table, gains: np.ndarray) -> dict[str, float]:
         """Gains of an unscaled matrix's columns, shared among the user's columns that they derive from."""
@@ -90,7 +91,10 @@ def learn_design(
     measures = np.hstack([table.numbers[rows][:, numbers], encoded])
     if reader == "smooth":
         design = structs.replace(design, scaling=learn_scaling(measures))
-    return design, design.finish(table, rows, measures)
+    matrix = design.finish(table, rows, measures)
+    if not any(len(np.unique(column)) > 1 for column in matrix.T):
+        raise NothingToLearn
+    return design, matrix
 
 
 def _screened(table: Table, numbers: np.ndarray, rows: np.ndarray, signals: np.ndarray, most: int) -> np.ndarray:

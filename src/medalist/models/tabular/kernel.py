@@ -47,7 +47,7 @@ class _Trial(NamedTuple):
 
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     design, matrix = learn_design(job, settings, "smooth")
-    kept = np.random.default_rng(job.seed).permutation(len(matrix))[:MOST_ROWS]
+    kept = np.sort(np.random.default_rng(job.seed).permutation(len(matrix))[:MOST_ROWS])
     matrix, rows = matrix[kept], job.train[kept]
     goal = np.eye(job.classes, dtype=np.float32)[job.y[rows].astype(int)] if job.classes else job.targets[rows]
     mean, valid = goal.mean(0), design.matrix(job.view, job.valid)
@@ -131,7 +131,7 @@ def _sharpness(job: Job[Table], scores: np.ndarray) -> float:
 
 def _relevance(weights: Weights) -> np.ndarray:
     """The root-mean-square gradient of the fitted function along each column, at a sample of the rows."""
-    centres, sample = weights.centres, weights.centres[:1000]
+    centres, sample = weights.centres, weights.centres[:: 1 + len(weights.centres) // 1200]
     distance = _distances(sample, centres)
     slope = np.exp(-distance)
     if weights.shape == "laplace":
