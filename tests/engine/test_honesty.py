@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from contests import table, write_contest
+from contests import every_kind_of_data, table, write_contest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -77,3 +77,14 @@ def test_a_validation_rows_target_never_changes_any_features(seed, classes, read
     )
     np.testing.assert_array_equal(train, other_train)
     np.testing.assert_array_equal(design.matrix(view, job.valid), other_design.matrix(view, job.valid))
+
+
+@pytest.mark.parametrize("column", ["level", "story"])
+def test_pseudo_labels_are_tried_unless_test_rows_are_forbidden(tmp_path, column):
+    features, kinds = every_kind_of_data(200)
+    contest = write_contest(tmp_path / "download", features.select("id", column), {"kind": kinds})
+    for train_only in (False, True):
+        options = {"models": "linear", "folds": 2, "cpus": 1, "train_only": train_only, "quiet": True}
+        run = medalist.run(contest.folder, time=120, out=tmp_path / f"run-{train_only}", **options)
+        assert any(model.name.endswith("+pseudo") for model in run.record.models) != train_only
+        assert not run.record.failures

@@ -50,14 +50,16 @@ class Encores:
         return added
 
     def _student(self, candidates: list[Entry]) -> bool:
-        """One try at pseudo-labels, for the strongest model whose folds each predicted the test rows."""
+        """One try at pseudo-labels, for the strongest model. Time folds could not judge labels from their future."""
         entries = self._agenda.entries.values()
-        teachers = [entry for entry in candidates if not entry.needs_refit and not entry.recipe.nested]
+        teachers = [entry for entry in candidates if not entry.by_time and not entry.recipe.nested]
         if not (self._pseudo_labels and teachers) or any(entry.recipe.teacher for entry in entries):
             return False
-        recipe = max(teachers, key=lambda entry: self._weights[entry.recipe.name]).recipe
-        name = f"{recipe.name}+pseudo"
-        self._agenda.add(structs.replace(recipe, name=name, teacher=recipe.name, refit="never", spare=True, share=1))
+        teacher = max(teachers, key=lambda entry: self._weights[entry.recipe.name])
+        name, refit = teacher.recipe.name, teacher.recipe.refit if teacher.needs_refit else "never"
+        self._agenda.add(
+            structs.replace(teacher.recipe, name=f"{name}+pseudo", teacher=name, refit=refit, spare=True, share=1)
+        )
         return True
 
     def _repeat(self, candidates: list[Entry], free: float) -> bool:
@@ -68,18 +70,16 @@ class Encores:
         entry = max(
             candidates, key=lambda entry: self._weights[entry.recipe.name] / (1 + len(twins[entry.recipe.name]))
         )
-        recipe, seed = entry.recipe, len(self._agenda.entries)
+        recipe, number = entry.recipe, len(self._agenda.entries)
+        repeat = structs.replace(recipe, name=f"{recipe.name}+{number}", seed=1000 + number, spare=True)
         # A model that the clock cut short gains more from one longer run than from a twin.
-        longer = entry.short_of_time and free > 3 * entry.cost and not twins[recipe.name]
-        longer &= not any(name.startswith(f"{recipe.name}+longer") for name in self._agenda.entries)
-        name, twin_of = (f"{recipe.name}+longer", None) if longer else (f"{recipe.name}+{seed}", recipe.name)
-        added = self._agenda.add(structs.replace(recipe, name=name, seed=1000 + seed, twin_of=twin_of, spare=True))
-        share = self._weights[recipe.name] * free / entry.cost if longer else 0
-        added.unit_seconds = max(
-            max(share, 2.5 * longer) * entry.usual_seconds * 0.9,
-            *(unit.allowed_seconds for unit in entry.done.values()),
-        )
-        added.wanted = entry.wanted and not longer
+        longer = f"{recipe.name}+longer"
+        if entry.short_of_time and free > 3 * entry.cost and longer not in self._agenda.entries:
+            stretch = max(self._weights[recipe.name] * free / entry.cost, 2.5)
+            self._agenda.add(structs.replace(repeat, name=longer)).unit_seconds = 0.9 * stretch * entry.usual_seconds
+        else:
+            twin = self._agenda.add(structs.replace(repeat, twin_of=recipe.name))
+            twin.unit_seconds, twin.wanted = max(unit.allowed_seconds for unit in entry.done.values()), entry.wanted
         return True
 
     def _twins(self, entry: Entry) -> list[Entry]:

@@ -112,7 +112,11 @@ def train(order: Train, received: float, now: Callable[[], float] = time.monoton
     job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
     job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test))
     if recipe.teacher:
-        job = with_pseudo_labels(job, np.asarray(folder.load_result(recipe.teacher, order.fold).test))
+        if (labels := folder.load_result(recipe.teacher, order.fold).test) is None:
+            # The teacher's fold only validated, so it is fitted again to label the test rows.
+            teacher = fit_model(family, replace(job, clock=clock.share(0.45)), settings).weights
+            labels = predict_models(family, teacher, view, train_count + np.arange(problem.test_count))
+        job = with_pseudo_labels(job, labels)
     fit, inner = fit_nested(family, job, settings) if recipe.nested else (fit_model(family, job, settings), None)
     if not stores:
         return

@@ -23,7 +23,7 @@ LEAVING_SECONDS = 0.3
 def connected(address: str, deadline: float) -> Iterator[None]:
     """A caller that has already joined a cluster keeps its connection."""
     if not find_spec("ray"):
-        raise InputError("--cluster needs Ray. Install medalist[ray], here and on every node.")
+        raise InputError("--cluster needs Ray. Here and on every node, run in medalist's folder: pip install '.[ray]'")
     if address != "auto":
         _knock(address, min(KNOCKING_SECONDS, max(deadline - time.monotonic(), 0.1)))
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

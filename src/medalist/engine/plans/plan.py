@@ -31,7 +31,9 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
         raise InputError("No column that train and test share can be learned from. See `medalist inspect` for why.")
     for recipe in plan:
         if not (family := find_family(recipe.family, recipe.view)).installed:
-            raise InputError(f"{family.name} needs {' and '.join(family.needs)}. Install medalist[pretrained].")
+            raise InputError(
+                f"{family.name} needs {' and '.join(family.needs)}. In medalist's folder, run: pip install '.[pretrained]'"
+            )
     present = {recipe.name for recipe in plan}
     return [
         structs.replace(

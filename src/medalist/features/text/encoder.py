@@ -23,7 +23,9 @@ class Encoder(nn.Module):
         try:
             import transformers
         except ImportError as error:
-            raise InputError("--pretrained needs an extra: pip install 'medalist[pretrained]'") from error
+            raise InputError(
+                "--pretrained needs an extra. In medalist's folder: pip install '.[pretrained]'"
+            ) from error
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
