@@ -32,7 +32,7 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
     for recipe in plan:
         if not (family := find_family(recipe.family, recipe.view)).installed:
             raise InputError(
-                f"{family.name} needs {' and '.join(family.needs)}. In medalist's folder, run: pip install '.[pretrained]'"
+                f"{family.name} needs {family.needs[-1]}. In medalist's folder, run: pip install '.[pretrained]'"
             )
     present = {recipe.name for recipe in plan}
     return [

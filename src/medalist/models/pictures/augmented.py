@@ -21,6 +21,7 @@ Fraction = Annotated[float, Meta(ge=0, lt=1)]
 
 MOST_EPOCHS = 300
 SCARCE_CLASS_ROWS = 200
+PLENTY_OF_ROWS = 200_000
 PREDICTION_MARGIN = 1.35
 PREDICTION_SHARE = 0.06
 """The most time that further views of the test rows may take from training."""
@@ -116,5 +117,8 @@ def fixed_batcher(inputs: Inputs, warp: np.ndarray | None = None) -> Batcher:
 
 def _strength(job: Job[Any], epochs: float) -> float:
     """More for each doubling of the epochs. Little where a target is a number, which may be a place or a size."""
+    if epochs < 3 and len(job.train) > PLENTY_OF_ROWS:
+        # So many rows, each seen so seldom, leave nothing to overfit.
+        return 0.0
     strength = min(0.7 + 0.08 * math.log2(1 + epochs), 1.5)
     return strength if all(job.class_counts) else strength / 4
