@@ -40,9 +40,9 @@ class Delimited(NamedTuple):
 def to_utf8(content: bytes, label: str) -> bytes:
     if content.isascii() and b"\0" not in content[:4096]:
         return content
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # Bytes are valid UTF-8 by design, never by chance, however odd the names in them look. NULs mean UTF-16.
+    match = next((each for each in matches if each.encoding == "utf_8" and "\0" not in str(each)[:8]), matches.best())
     if match is None:
         raise InputError(f"{label}: is not text in a known encoding. Save it again as UTF-8.")
     return content.removeprefix(b"\xef\xbb\xbf") if match.encoding == "utf_8" else str(match).encode()

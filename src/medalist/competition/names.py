@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+import polars as pl
+
 from medalist.errors import InputError
 
 TRAIN_WORDS = frozenset({"train", "training"})
@@ -72,3 +74,9 @@ def unused_name(base: str, taken: Iterable[str]) -> str:
 def listing(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def folded(cells: pl.Expr) -> pl.Expr:
+    """Equal for words typed in another case or width, or with a full stop. In a short code, case matters."""
+    narrow = cells.str.normalize("NFKC")
+    return pl.when(narrow.str.len_chars() > 2).then(narrow.str.to_lowercase().str.strip_suffix(".")).otherwise(narrow)

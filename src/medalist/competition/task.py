@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from medalist.competition import limits
-from medalist.competition.names import listing, plain
+from medalist.competition.names import folded, listing, plain
 from medalist.competition.numbers import MISSING, as_key, as_number
 from medalist.competition.schema import Decision
 from medalist.competition.tables import Table
@@ -184,12 +184,10 @@ def _labels(cells: pl.Series) -> pl.Series:
     if _is_numeric(cells):
         spelt = pl.when(as_number(pl.first()).is_not_null()).then(as_key(pl.first()))
         return cells.to_frame().select(spelt).to_series()
-    lower = cells.str.to_lowercase()
-    return (
-        cells.str.to_titlecase()
-        if lower.is_in(["true", "false"]).all() and cells.drop_nulls().n_unique() > 2
-        else cells
-    )
+    # Each label takes the commonest of the spellings that differ from it only in case or width.
+    counts = cells.drop_nulls().alias("label").value_counts(name="rows").sort("rows", "label", descending=True)
+    usual = counts.select(pl.col("label").first().over(folded(pl.col("label")))).to_series()
+    return cells.replace(counts["label"], usual)
 
 
 def _class_target(

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from medalist.competition.names import folded
 from medalist.competition.schema import Schema
 from medalist.features.feature import Feature
 from medalist.features.table.keys import Labels
@@ -49,7 +50,10 @@ def read_columns(columns: Columns, frame: pl.DataFrame) -> tuple[dict[str, list[
     """The numbers by family, and the keys."""
     numbers: dict[str, list[Feature]] = {"plain": [], "date": [], "cycle": [], "part": []}
     numbers["plain"] = [Feature(name, (name,), as_floats(frame[name])) for name in columns.numbers]
-    labels = [Labels(name, (name,), "plain", frame[name]) for name in columns.categories]
+    labels = [
+        Labels(name, (name,), "plain", frame[name].to_frame().select(folded(pl.first())).to_series())
+        for name in columns.categories
+    ]
     labels += [Labels(f"{name} (level)", (name,), "level", frame[name].cast(pl.String)) for name in columns.stepped]
     for name, titles in columns.dates.items():
         parts = _date_parts(frame[name])
