@@ -143,7 +143,7 @@ def test_a_wrong_cluster_is_named_and_nothing_is_written(tmp_path, monkeypatch):
     refused("not an address", cluster="ray://127.0.0.1:10001")
     refused("--ranks", ranks=2)
     monkeypatch.setattr(connection, "find_spec", lambda name: None)
-    refused(r"medalist\[ray\]", cluster="auto")
+    refused(r"pip install .*\[ray\]", cluster="auto")
     assert not (tmp_path / "run").exists()
 
 
