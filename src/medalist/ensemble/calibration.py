@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medalist.metrics.task import head_slices
+from medalist.metrics.task import head_slices, softmax
 
 LEAST_PROBABILITY = 1e-30
 MOST_CELLS = 300_000
@@ -15,7 +15,7 @@ def sharpen(predictions: np.ndarray, exponent: float, class_counts: tuple[int, .
     if exponent == 1:
         return predictions
     logs = exponent * np.log(np.maximum(predictions, LEAST_PROBABILITY))
-    return np.hstack([_softmax(logs[:, columns]) for columns in head_slices(class_counts)])
+    return np.hstack([softmax(logs[:, columns]) for columns in head_slices(class_counts)])
 
 
 def fit_exponent(
@@ -36,7 +36,7 @@ def fit_exponent(
     for _ in range(12):
         slope, curvature = 0.0, 1e-9
         for logs, right in heads:
-            probabilities = _softmax(exponent * logs)
+            probabilities = softmax(exponent * logs)
             mean = (probabilities * logs).sum(1)
             slope += weight @ (mean - right)
             curvature += weight @ (probabilities * (logs - mean[:, None]) ** 2).sum(1)
@@ -44,8 +44,3 @@ def fit_exponent(
         if abs(exponent / before - 1) < 0.01:
             break
     return float(exponent)
-
-
-def _softmax(logs: np.ndarray) -> np.ndarray:
-    odds = np.exp(logs - logs.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)

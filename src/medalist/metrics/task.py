@@ -52,3 +52,9 @@ def head_slices(class_counts: Sequence[int]) -> list[slice]:
 
 def total_width(class_counts: Sequence[int]) -> int:
     return sum(max(count, 1) for count in class_counts)
+
+
+def softmax(logs: np.ndarray) -> np.ndarray:
+    """One head's probabilities, from (rows, classes) log odds."""
+    odds = np.exp(logs - logs.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)

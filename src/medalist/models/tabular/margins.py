@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from medalist.metrics.task import softmax
+
 ABSENT_MARGIN = -30.0
 """The score of a class that the training rows lacked."""
 
@@ -13,5 +15,4 @@ def from_margins(margins: np.ndarray, classes: int) -> np.ndarray:
         return margins.astype(np.float32)
     if margins.shape[1] == 1:
         margins = np.hstack([np.zeros_like(margins), margins])
-    odds = np.exp(margins - margins.max(1, keepdims=True))
-    return (odds / odds.sum(1, keepdims=True)).astype(np.float32)
+    return softmax(margins).astype(np.float32)
