@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,8 @@ def test_a_backbone_learns_and_only_fine_tuning_changes_it(folder, fine_tune, jo
     random = np.random.default_rng(0)
     colours = random.integers(3, size=160)
     pixels = random.integers(100, size=(160, 16, 16, 3)) + 150 * np.eye(3)[colours, None, None]
-    job = job_of(images.View(pixels.astype(np.uint8)), colours, (3,))
+    # As on a run's first fold, a learning curve is wanted.
+    job = replace(job_of(images.View(pixels.astype(np.uint8)), colours, (3,)), score=lambda *_: 0.0)
     weights = backbone.fit(job, backbone.Settings(model=folder, side=32, epochs=10, fine_tune=fine_tune)).weights
     assert (backbone.predict(weights, job.view, job.valid).argmax(1) == colours[job.valid]).mean() > 0.9
     stored = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0).state_dict()

@@ -89,7 +89,7 @@ def test_linear_solves_weighted_ridge_regression(write, source_of, job_of):
 def test_language_model_matches_kneser_ney_by_the_book(job_of):
     texts, labels = ["abab", "abba c", "baa", "ccab", "cb cb", "bcc", "", "", "abc", "cab ba"], np.arange(10) // 3 % 2
     _, view = ngrams.learn(tokens.characters(texts), 10, ngrams.Shape(2, 2, 1))
-    settings = language_model.Settings(discount=0.75, growth=1e-9, concentration=1e-6)
+    settings = language_model.Settings(discount=0.75, growth=0.0, concentration=1e-6)
     weights = language_model.fit(replace(job_of(view, labels, 2), valid=np.arange(0)), settings).weights
 
     def pairs(text):

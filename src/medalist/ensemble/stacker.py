@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from medalist.metrics.task import head_slices
-from medalist.models.text.log_linear import fit_log_linear, softmax
+from medalist.metrics.task import head_slices, softmax
+from medalist.models.log_linear import fit_log_linear
+from medalist.storage import row_chunks
 
 LEAST_PROBABILITY = 1e-7
 CLASS_PENALTY = 20.0
@@ -18,7 +19,6 @@ NUMBER_PENALTY = 10.0
 # With more classes, a row is fitted on its likeliest ones and a sample of the rest, and classes get no bias.
 MOST_CLASSES = 24
 MOST_FITTED_CELLS = 16_000_000
-APPLIED_CELLS = 2_000_000
 
 Solver = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 """From row weights and a starting point to coefficients."""
@@ -38,12 +38,9 @@ class Stacker(Struct, frozen=True):
         stacked = np.empty(predictions.shape[1:], np.float32)
         gates = self.gates(plain)
         for columns, coefficients in zip(head_slices(self.class_counts), self.coefficients, strict=True):
-            size = 1 + APPLIED_CELLS // predictions[:, :1, columns].size if len(stacked) else 1
-            for first in range(0, len(stacked), size):
-                rows = slice(first, first + size)
-                stacked[rows, columns] = _combine(
-                    coefficients, _evidence(predictions[:, rows, columns]), gates[:, rows]
-                )
+            head = predictions[..., columns]
+            for rows in row_chunks(len(stacked), len(head) * head.shape[2]):
+                stacked[rows, columns] = _combine(coefficients, _evidence(head[:, rows]), gates[:, rows])
         return stacked
 
     def gates(self, plain: np.ndarray) -> np.ndarray:
@@ -108,7 +105,7 @@ def _combine(coefficients: np.ndarray, evidence: np.ndarray, gates: np.ndarray) 
         centre, scale = coefficients[-2:]
         return centre + scale * np.tensordot(coefficients[:-2], _terms((evidence - centre) / scale, gates, True), 1).T
     terms = _terms(evidence, gates, biased=evidence.shape[1] <= MOST_CLASSES)
-    return softmax(np.tensordot(coefficients.astype(np.float32), terms, 1)).T
+    return softmax(np.tensordot(coefficients.astype(np.float32), terms, 1).T)
 
 
 def _class_solver(evidence: np.ndarray, gates: np.ndarray, targets: np.ndarray) -> Solver:

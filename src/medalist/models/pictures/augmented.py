@@ -2,22 +2,20 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Any, NamedTuple, Protocol
+from functools import reduce
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from msgspec import Meta, Struct
 from torch import Tensor, nn
 
+from medalist.models.bounds import Count, Fraction, Positive
 from medalist.models.job import CurvePoint, Job
 from medalist.models.pictures.mirror import mirroring_keeps_targets
 from medalist.models.pictures.pace import Pace, measure_pace
 from medalist.models.pictures.warps import fixed_warps, random_warps
 from medalist.models.torch_loop import Batcher, Schedule, best_device, infer, train
 from medalist.models.torch_optimiser import Muon
-
-Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0)]
-Fraction = Annotated[float, Meta(ge=0, lt=1)]
 
 MOST_EPOCHS = 300
 SCARCE_CLASS_ROWS = 200
@@ -43,11 +41,6 @@ class Inputs(Protocol):
     def __call__(
         self, rows: np.ndarray, warps: np.ndarray, random: np.random.Generator | None, strength: float, /
     ) -> Tensor: ...
-
-
-class Trained(NamedTuple):
-    test_warps: np.ndarray
-    curve: list[CurvePoint]
 
 
 def pace_of(job: Job[Any], settings: AugmentedSettings, network: nn.Module, inputs: Inputs) -> Pace:
@@ -76,8 +69,8 @@ def train_augmented(
     inputs: Inputs,
     pace: Pace,
     schedule: Schedule | None = None,
-) -> Trained:
-    """`schedule` gives the rates. By default Muon trains `network.body`."""
+) -> tuple[np.ndarray, list[CurvePoint]]:
+    """Gives the test warps and the curve. `schedule` sets the rates; by default Muon trains `network.body`."""
     random = np.random.default_rng(job.seed)
     mirror = settings.augment != 0 and mirroring_keeps_targets(job) if settings.mirror is None else settings.mirror
     epochs = min(pace.rows_to_train(job) / len(job.train), settings.epochs)
@@ -96,7 +89,7 @@ def train_augmented(
     def warped(rows: np.ndarray) -> tuple[Tensor]:
         return (inputs(rows, random_warps(random, len(rows), strength, mirror), random, strength),)
 
-    return Trained(test_warps, train(network, warped, job, schedule, fixed_batcher(inputs)))
+    return test_warps, train(network, warped, job, schedule, fixed_batcher(inputs))
 
 
 def predict_augmented(
@@ -104,10 +97,8 @@ def predict_augmented(
 ) -> np.ndarray:
     # Small batches keep a layer's output in the processor's cache.
     size = 128 if best_device().type == "cpu" else 512
-    total = infer(network, fixed_batcher(inputs, test_warps[0]), rows, class_counts, True, size)
-    for warp in test_warps[1:]:
-        total += infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size)
-    return total / len(test_warps)
+    views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size) for warp in test_warps)
+    return reduce(np.add, views) / len(test_warps)
 
 
 def fixed_batcher(inputs: Inputs, warp: np.ndarray | None = None) -> Batcher:

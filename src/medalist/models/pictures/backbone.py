@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from medalist.errors import InputError
 from medalist.features.pictures import images
 from medalist.metrics.task import total_width
-from medalist.models.job import CurvePoint, Fit, Job
+from medalist.models.bounds import Count, Positive
+from medalist.models.job import Fit, Job
 from medalist.models.pictures import augmented
-from medalist.models.pictures.augmented import AugmentedSettings, Count, Positive
+from medalist.models.pictures.augmented import AugmentedSettings
 from medalist.models.pictures.layers import Head
 from medalist.models.pictures.pace import Pace
 from medalist.models.pictures.planes import AnyView, warped_pictures
@@ -96,7 +97,8 @@ def fit(job: Job[AnyView], settings: Settings) -> Fit[Weights]:
         schedule = Schedule(0, HEAD_RATE, 0, weight_decay=0.01, rate_scales={"encoder.": rate / HEAD_RATE})
         test_warps, curve = augmented.train_augmented(job, settings, network, inputs, pace, schedule)
     else:
-        test_warps, curve = fixed_warps(1, mirror=False), _train_head(job, network, inputs, pace)
+        _train_head(job, network, inputs, pace)
+        test_warps, curve = fixed_warps(1, mirror=False), []
     weights = Weights(network.config["architecture"], side, job.class_counts, test_warps, export_tensors(network))
     return Fit(weights, curve=curve)
 
@@ -125,7 +127,7 @@ def _pretrained(model: str, outputs: int, dropout: float) -> Network:
 def _affordable_side(job: Job[AnyView], settings: Settings, network: Network) -> tuple[int, Pace]:
     def pace_at(side: int) -> Pace:
         # Timing must not disturb the statistics that batch norm learned.
-        statistics = {name: buffer.clone() for name, buffer in network.named_buffers() if name in network.state_dict()}
+        statistics = {name: buffer.clone() for name, buffer in network.named_buffers()}
         pace = augmented.pace_of(job, settings, network, _inputs(job.view, side))
         network.load_state_dict(statistics, strict=False)
         return pace
@@ -141,8 +143,8 @@ def _affordable_side(job: Job[AnyView], settings: Settings, network: Network) ->
     return side, pace if side == SIDES[0] else pace_at(side)
 
 
-def _train_head(job: Job[AnyView], network: Network, inputs: augmented.Inputs, pace: Pace) -> list[CurvePoint]:
-    """On the features of as many rows as there is time to encode."""
+def _train_head(job: Job[AnyView], network: Network, inputs: augmented.Inputs, pace: Pace) -> None:
+    """On the features of as many training rows as there is time to encode, and so with no learning curve."""
     spare_rows = 0.8 * job.clock.left() / pace.predicting - 1.2 * job.rows_to_predict
     rows = np.random.default_rng(job.seed).permutation(job.train)[: max(int(spare_rows), 32)]
     numbers = (0,) * network.head.in_features
@@ -156,5 +158,6 @@ def _train_head(job: Job[AnyView], network: Network, inputs: augmented.Inputs, p
         weight=job.weight[rows],
         clock=job.clock.share(max(1 - 1.2 * pace.predicting * job.rows_to_predict / left, 0) * 0.9),
         rows_to_predict=0,
+        score=None,
     )
-    return train(network.head, lambda batch: (features[batch],), on_features, Schedule(64, 3 * HEAD_RATE, 40, 0.01))
+    train(network.head, lambda batch: (features[batch],), on_features, Schedule(64, 3 * HEAD_RATE, 40, 0.01))

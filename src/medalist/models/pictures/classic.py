@@ -8,8 +8,8 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from medalist.metrics.task import total_width
+from medalist.models.bounds import Count, Fraction, Positive
 from medalist.models.job import Fit, Job
-from medalist.models.pictures.augmented import Count, Fraction, Positive
 from medalist.models.pictures.planes import AnyView
 from medalist.models.torch_loop import Schedule, export_tensors, import_tensors, infer, start, train
 

@@ -9,9 +9,10 @@ from msgspec import Meta, Struct
 from torch import Tensor, nn
 
 from medalist.metrics.task import total_width
+from medalist.models.bounds import Count
 from medalist.models.job import Fit, Job
 from medalist.models.pictures import augmented
-from medalist.models.pictures.augmented import AugmentedSettings, Count
+from medalist.models.pictures.augmented import AugmentedSettings
 from medalist.models.pictures.layers import Head, MeanPool, Residual, convolution
 from medalist.models.pictures.planes import AnyView, Size, channel_count, planes, size_within
 from medalist.models.torch_loop import export_tensors, import_tensors, start
@@ -103,10 +104,9 @@ def fit(job: Job[AnyView], settings: Settings) -> Fit[Weights]:
     shape = affordable_shape(job, settings)
     network = Network(shape, total_width(job.class_counts), augmented.dropout(job, settings))
     inputs = partial(planes, job.view, size=shape.size)
-    trained = augmented.train_augmented(
-        job, settings, network, inputs, augmented.pace_of(job, settings, network, inputs)
-    )
-    return Fit(Weights(shape, job.class_counts, trained.test_warps, export_tensors(network)), curve=trained.curve)
+    pace = augmented.pace_of(job, settings, network, inputs)
+    test_warps, curve = augmented.train_augmented(job, settings, network, inputs, pace)
+    return Fit(Weights(shape, job.class_counts, test_warps, export_tensors(network)), curve=curve)
 
 
 def predict(weights: Weights, view: AnyView, rows: np.ndarray) -> np.ndarray:

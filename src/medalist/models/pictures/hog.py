@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Meta, Struct
 from scipy.linalg import cholesky, solve_triangular
 
-from medalist.metrics.task import head_slices, total_width
+from medalist.metrics.task import head_slices, softmax, total_width
+from medalist.models.bounds import Count, Positive
 from medalist.models.job import Fit, Job, row_losses
-from medalist.models.pictures.augmented import Count, Positive
 from medalist.models.pictures.gradients import BATCH_ROWS, histograms
 from medalist.models.pictures.mirror import mirroring_keeps_targets
 from medalist.models.pictures.pace import seconds_for
@@ -64,7 +64,7 @@ def predict(weights: Weights, view: AnyView, rows: np.ndarray) -> np.ndarray:
             scores[chunk] += _kernel(features, weights.support, weights.gamma) @ weights.coefficients
     for count, columns in zip(weights.class_counts, head_slices(weights.class_counts), strict=True):
         if count:
-            scores[:, columns] = np.exp(_log_softmax(scores[:, columns]))
+            scores[:, columns] = softmax(scores[:, columns])
     return scores
 
 
@@ -135,11 +135,7 @@ def _sharpness(job: Job[AnyView], scores: np.ndarray, targets: np.ndarray) -> np
         if count:
             # Smoothing keeps a few rows without an error from asking for certainty.
             truth = targets[:, columns] + 1 / (count * len(scores))
-            fits = [(truth * _log_softmax(scores[:, columns] * scale)).sum() for scale in SHARPNESSES]
+            logits = scores[:, columns].astype(np.float64)
+            fits = [(truth * np.log(softmax(logits * scale) + 1e-300)).sum() for scale in SHARPNESSES]
             scales[columns] = SHARPNESSES[np.argmax(fits)]
     return scales
-
-
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    logits = logits - logits.max(1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(1, keepdims=True))

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from medalist.features.pictures.strokes import View
 from medalist.metrics.task import total_width
+from medalist.models.bounds import Count
 from medalist.models.job import Fit, Job
 from medalist.models.pictures import augmented
-from medalist.models.pictures.augmented import AugmentedSettings, Count
+from medalist.models.pictures.augmented import AugmentedSettings
 from medalist.models.pictures.layers import Head, MeanPool, Residual, convolution
 from medalist.models.pictures.paths import Paths, warped_paths
 from medalist.models.torch_loop import export_tensors, import_tensors, start
@@ -57,11 +58,10 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     growth = (min(rows, settings.epochs * len(job.train)) / ROWS_AT_PROBED_WIDTH) ** 0.25
     width = settings.width or 16 * min(max(round(PROBED_WIDTH * growth / 16), 2), 12)
     network = Network(width, outputs, augmented.dropout(job, settings))
-    trained = augmented.train_augmented(
-        job, settings, network, inputs, augmented.pace_of(job, settings, network, inputs)
-    )
-    weights = Weights(settings.steps, width, job.class_counts, trained.test_warps, export_tensors(network))
-    return Fit(weights, curve=trained.curve)
+    pace = augmented.pace_of(job, settings, network, inputs)
+    test_warps, curve = augmented.train_augmented(job, settings, network, inputs, pace)
+    weights = Weights(settings.steps, width, job.class_counts, test_warps, export_tensors(network))
+    return Fit(weights, curve=curve)
 
 
 def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:

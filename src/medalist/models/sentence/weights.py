@@ -1,27 +1,25 @@
 """What the sentence model stores. It reads without torch, so that the report can show the attention."""
 
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from medalist import storage
+from medalist.models.bounds import Count, Fraction, Positive
 from medalist.models.fitting import Piece
-
-Positive = Annotated[int, Meta(gt=0)]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    width: Positive = 200
+    width: Count = 200
     """Of the embeddings, and of the LSTM's two directions together. It shrinks until enough epochs fit the time."""
-    heads: Positive = 10
+    heads: Count = 10
     noise: float = 0.1
     """The deviation of the Gaussian noise on the LSTM's outputs."""
-    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.2
-    epochs: float = 4
-    batch_size: Positive = 32
-    learning_rate: float = 8e-3
+    dropout: Fraction = 0.2
+    epochs: Positive = 4
+    batch_size: Count = 32
+    learning_rate: Positive = 8e-3
     """At a width of 32. Wider networks learn more slowly."""
     weight_decay: float = 0.05
 

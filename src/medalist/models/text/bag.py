@@ -8,22 +8,23 @@ from torch import Tensor, nn
 from medalist.features.text.ngrams import Ngrams
 from medalist.metrics.task import total_width
 from medalist.models import torch_loop
+from medalist.models.bounds import Count, Fraction, Positive
 from medalist.models.job import CurvePoint, Fit, Job, choose_stage, row_losses
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    words: int = 20_000
-    tokens: int = 500
-    embedding: int = 16
-    units: int = 24
-    dropout: float = 0.1
-    batch_size: int = 128
-    learning_rate: float = 0.3
+    words: Count = 20_000
+    tokens: Count = 500
+    embedding: Count = 16
+    units: Count = 24
+    dropout: Fraction = 0.1
+    batch_size: Count = 128
+    learning_rate: Positive = 0.3
     """High, because the average divides every embedding by `tokens`."""
     head_rate: float = 0.003
     """The dense layers' rate, as a multiple of the embeddings'."""
     weight_decay: float = 0.003
-    epochs: int = 12
+    epochs: Count = 12
     patience: int = 3
 
 

@@ -9,6 +9,7 @@ from torch import nn
 
 from medalist.metrics.task import total_width
 from medalist.models import torch_loop
+from medalist.models.bounds import Count, Fraction, Positive
 from medalist.models.job import Fit, Job
 
 if TYPE_CHECKING:
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    units: int = 256
-    dropout: float = 0.3
-    epochs: float = 10
-    learning_rate: float = 2e-3
+    units: Count = 256
+    dropout: Fraction = 0.3
+    epochs: Positive = 10
+    learning_rate: Positive = 2e-3
 
 
 class Weights(Struct, frozen=True):

@@ -5,6 +5,7 @@ from msgspec import Struct
 from numba import types
 
 from medalist.features.text.ngrams import Ngrams
+from medalist.models.bounds import Count, Positive, Share
 from medalist.models.job import Fit, Job
 from medalist.models.text import tables
 from medalist.models.text.kernels import kernel
@@ -17,13 +18,13 @@ COUNT, SPREAD, FOLLOWED, TOTAL, HANDED_DOWN, PROBABILITY, BACKED_OFF, SHARE = ra
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    order: int = 9
+    order: Count = 9
     """At most the view's longest n-gram."""
-    discount: float = 0.9
+    discount: Share = 0.9
     """What is taken from a count of 1 and handed to the next shorter n-gram."""
-    growth: float = 0.5
+    growth: Share = 0.5
     """The discount grows as this power of the count."""
-    concentration: float = 1.0
+    concentration: Positive = 1.0
     """A further count that every context hands down."""
 
 
@@ -45,6 +46,7 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     shorter, context = lines[view.shorter[kept]], lines[view.context[kept]]
     opens = _opens(view, kept, lines, settings.order)
     discounts = (settings.discount * np.arange(256) ** settings.growth).astype(np.float32)
+    discounts[0] = 0
     table = np.empty((classes, len(kept)), np.float32)
     for label in range(classes):
         own = rows[labels == label]

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from medalist.features.text.ngrams import Ngrams
 from medalist.metrics.task import head_slices
+from medalist.models.bounds import Count, Positive
 from medalist.models.clock import Clock
 from medalist.models.job import Fit, Job
 from medalist.models.text import kernels, tables
@@ -24,14 +25,14 @@ PREDICTION_COST = 0.15
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    cost: float = 1.0
+    cost: Positive = 1.0
     """The inverse of the penalty."""
-    longest: int = 9
+    longest: Count = 9
     rarity_power: float = 1.0
     ratio_power: float = 0.0
     """The power of the naive Bayes log-ratio in a feature's value."""
-    smoothing: float = 0.2
-    passes: int = 6
+    smoothing: Positive = 0.2
+    passes: Count = 6
 
 
 class Weights(Struct, frozen=True):

@@ -11,9 +11,10 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.features.text.ngrams import Ngrams
+from medalist.models.bounds import Positive
 from medalist.models.job import Fit, Job
+from medalist.models.log_linear import fit_log_linear
 from medalist.models.text import kernels, tables
-from medalist.models.text.log_linear import fit_log_linear
 from medalist.models.text.readout import as_classes, log_prior, read_out
 
 BAND_EDGES = (2, 3, 6, 16, 64, 512)
@@ -23,10 +24,10 @@ MOST_FITTED_ENTRIES = 12_000_000
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    smoothings: tuple[float, ...] = (0.1, 2.0)
+    smoothings: tuple[Positive, ...] = (0.1, 2.0)
     length_power: float = 0.25
     """Evidence is divided by this power of the text's length."""
-    penalty: float = 5.0
+    penalty: Positive = 5.0
     self_training: bool = True
     """Also count the test rows, under the labels that a first fit gives them with `confidence` or more."""
     confidence: float = 0.8

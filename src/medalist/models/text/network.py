@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from medalist.features.text.ngrams import Ngrams
 from medalist.metrics.task import head_slices, total_width
+from medalist.models.bounds import Count, Fraction, Positive
 from medalist.models.job import Fit, Job
 from medalist.models.text import kernels, tables
 from medalist.models.text.readout import choose_sharpness, read_heads
@@ -23,15 +24,15 @@ PREDICTION_COST = 0.6
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    units: int = 32
-    epochs: float = 4.0
-    learning_rate: float = 0.03
+    units: Count = 32
+    epochs: Positive = 4.0
+    learning_rate: Positive = 0.03
     output_rate: float = 0.003
-    input_dropout: float = 0.5
-    dropout: float = 0.2
+    input_dropout: Fraction = 0.5
+    dropout: Fraction = 0.2
     rarity_power: float = 1.0
-    longest: int = 9
-    most_ngrams: int = 250_000
+    longest: Count = 9
+    most_ngrams: Count = 250_000
 
 
 class Weights(Struct, frozen=True):

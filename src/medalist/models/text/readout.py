@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from medalist.metrics.task import head_slices
+from medalist.metrics.task import head_slices, softmax
 from medalist.models.job import Job, choose_stage
-from medalist.models.text.log_linear import softmax
 
 NUMBER_BINS = 6
 
@@ -19,9 +18,9 @@ def as_classes(job: Job[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None
     if job.classes:
         return rows, targets.astype(np.int64), None
     edges = np.quantile(targets, np.arange(1, NUMBER_BINS) / NUMBER_BINS)
-    labels = np.unique(np.searchsorted(edges, targets) + np.searchsorted(edges, targets, "right"), return_inverse=True)[
-        1
-    ]
+    # A value that lies on an edge, as a common one does, gets a bin of its own.
+    bins = np.searchsorted(edges, targets) + np.searchsorted(edges, targets, "right")
+    labels = np.unique(bins, return_inverse=True)[1]
     return rows, labels, np.bincount(labels, targets * job.weight[rows]) / np.bincount(labels, job.weight[rows])
 
 
@@ -32,7 +31,8 @@ def log_prior(labels: np.ndarray, weight: np.ndarray, classes: int) -> np.ndarra
 
 def read_out(scores: np.ndarray, bin_means: np.ndarray | None) -> np.ndarray:
     """(rows, classes) logits as predictions."""
-    probabilities = softmax(np.ascontiguousarray(scores.T, np.float32)).T
+    # NumPy is slow along a short last axis.
+    probabilities = softmax(np.asfortranarray(scores, np.float32))
     return np.ascontiguousarray(probabilities if bin_means is None else probabilities @ bin_means[:, None], np.float32)
 
 

@@ -8,14 +8,15 @@ from medalist.features.text.encoder import BATCH_ROWS, Encoder, choose_model
 from medalist.features.text.raw_text import View
 from medalist.metrics.task import total_width
 from medalist.models import torch_loop
+from medalist.models.bounds import Positive
 from medalist.models.job import Fit, Job
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     pretrained: str = ""
     """A model's name or folder; empty for the default one."""
-    epochs: float = 3
-    learning_rate: float = 0.035
+    epochs: Positive = 3
+    learning_rate: Positive = 0.035
     """Divided by the encoder's width: wider encoders need gentler steps."""
 
 

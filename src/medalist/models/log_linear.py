@@ -5,16 +5,12 @@ Arrays put rows last, as in (terms, classes, rows), because NumPy is slow along 
 
 import numpy as np
 
+from medalist.metrics.task import softmax
+
 MOST_STEPS = 30
 TOLERANCE = 2e-5
 # A sample gives curvature enough; the gradient, which decides where the steps end, uses every row.
 CURVATURE_CELLS = 1_500_000
-
-
-def softmax(scores: np.ndarray, axis: int = 0) -> np.ndarray:
-    # The floor keeps probabilities clear of subnormal numbers, on which arithmetic crawls.
-    odds = np.exp(np.maximum(scores - scores.max(axis, keepdims=True), -30))
-    return odds / odds.sum(axis, keepdims=True)
 
 
 def fit_log_linear(
@@ -34,8 +30,10 @@ def fit_log_linear(
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         scores = (coefficients.astype(np.float32) @ flat).reshape(terms.shape[1:]) + offset
-        probabilities = softmax(scores)
-        losses = scores.max(0) - scores[truth] - np.log(probabilities.max(0))
+        highest = scores.max(0)
+        # The floor keeps probabilities clear of subnormal numbers, on which arithmetic crawls.
+        probabilities = softmax(np.maximum(scores, highest - 30).T).T
+        losses = highest - scores[truth] - np.log(probabilities.max(0))
         return (weight * losses).sum(dtype=float) + penalty @ (coefficients - prior) ** 2 / 2, probabilities
 
     coefficients = prior if start is None else start
