@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from medalist import storage
 from medalist.errors import InputError
 from medalist.features.text import embeddings, encoder, raw_text
 from medalist.models.text import frozen_encoder, tuned_encoder
@@ -42,6 +43,14 @@ def test_a_pair_is_embedded_with_the_gap_between_its_texts(write, source_of, fol
     ).view.vectors
     same, different, _ = vectors[:, 48:96].max(1)
     assert same < 0.01 < different and np.isfinite(vectors).all()
+
+
+def test_a_stored_state_embeds_as_the_built_one_did(write, source_of, folder, tmp_path):
+    source = source_of({"text": write(3)[0]}, pretrained=folder, lowercase=True)
+    built = embeddings.build(source)
+    storage.save(tmp_path / "state", built.state)
+    again = embeddings.transform(storage.load(tmp_path / "state", embeddings.State), source.rows)
+    np.testing.assert_array_equal(again.vectors, built.view.vectors)
 
 
 def test_the_default_suits_the_language(source_of):

@@ -5,6 +5,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist.competition.schema import Rows
+from medalist.features.derived.moments import sample_of
 from medalist.features.derived.traits import Trait, missing_cells
 from medalist.features.feature import Feature
 from medalist.features.view import Source
@@ -32,7 +33,7 @@ class State(Struct, frozen=True):
 
 
 def build(source: Source) -> tuple[State, list[Feature]]:
-    sample = source.rows.main[: source.known_count].gather_every(1 + source.known_count // SAMPLED_ROWS)
+    sample = sample_of(source, SAMPLED_ROWS)
     numbers = [name for name in source.schema.names("number")[:MOST_COLUMNS] if sample[name].count()]
     wanting = [name for name in numbers if sample[name].null_count() > 0.03 * len(sample)]
     state = State(missing_cells(source), {}, {})
@@ -51,9 +52,8 @@ def transform(state: State, rows: Rows) -> list[Feature]:
     for name, partners in state.partners.items():
         total, precision = np.zeros(len(frame)), np.zeros(len(frame))
         for partner in partners:
-            guess = partner.intercept + partner.slope * _straightened(
-                frame[partner.column], state.units[partner.column]
-            )
+            seen = _straightened(frame[partner.column], state.units[partner.column])
+            guess = partner.intercept + partner.slope * seen
             total += np.nan_to_num(guess) * partner.precision
             precision += ~np.isnan(guess) * partner.precision
         own, expected = _straightened(frame[name], state.units[name]), total / np.where(precision, precision, np.nan)

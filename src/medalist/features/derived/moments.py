@@ -40,8 +40,8 @@ def holds_years(values: pl.Series) -> bool:
     return len(numbers) > 0 and bool(((numbers >= 1000) & (numbers <= 2100) & (numbers % 1 == 0)).mean() > 0.98)
 
 
-def sample_of(source: Source) -> pl.DataFrame:
-    return source.rows.main[: source.known_count].gather_every(1 + source.known_count // SAMPLED_ROWS)
+def sample_of(source: Source, most_rows: int = SAMPLED_ROWS) -> pl.DataFrame:
+    return source.rows.main[: source.known_count].gather_every(1 + source.known_count // most_rows)
 
 
 def find_moments(source: Source) -> list[Moment]:

@@ -20,10 +20,8 @@ State = list[tuple[Trait, Trait | None]]
 
 
 def build(source: Source) -> tuple[State, list[Feature]]:
-    amounts, known = (
-        find_amounts(source)[:MOST_AMOUNTS],
-        slice(0, source.known_count, 1 + source.known_count // SAMPLED_ROWS),
-    )
+    amounts = find_amounts(source)[:MOST_AMOUNTS]
+    known = slice(0, source.known_count, 1 + source.known_count // SAMPLED_ROWS)
     products = _products(amounts, source)
     factors = {name for product in products for name in product.columns}
     traits = products + [amount for amount in amounts if amount.name not in factors] + side_counts(source)

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from medalist.features.ragged import offsets_of, spans
 from medalist.storage import spilled_array
 
 CANVAS = 255.0
@@ -21,19 +22,11 @@ class Drawings(Struct, frozen=True):
         return len(self.offsets) - 1
 
     def take(self, rows: np.ndarray) -> "Drawings":
-        firsts = self.offsets[rows]
-        counts = self.offsets[rows + 1] - firsts
-        offsets = offsets_of(counts)
-        return Drawings(self.points.take(np.repeat(firsts - offsets[:-1], counts) + np.arange(offsets[-1]), 0), offsets)
+        offsets, places = spans(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
+        return Drawings(self.points.take(places, 0), offsets)
 
 
 def concatenate(parts: list[Drawings]) -> Drawings:
     counts = np.concatenate([np.diff(part.offsets) for part in parts])
     points = np.concatenate([part.points for part in parts], out=spilled_array(int(counts.sum()), 4))
     return Drawings(points, offsets_of(counts))
-
-
-def offsets_of(counts: np.ndarray) -> np.ndarray:
-    offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
-    return offsets

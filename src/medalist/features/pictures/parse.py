@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from medalist.features.pictures.drawings import CANVAS, STARTS, TIME, Drawings, offsets_of
+from medalist.features.pictures.drawings import CANVAS, STARTS, TIME, Drawings
 from medalist.features.pictures.simplify import simplify
+from medalist.features.ragged import offsets_of
 
 MOST_POINTS = 20_000
 LARGEST_NUMBER = 1e18

@@ -3,7 +3,8 @@
 import numpy as np
 from numba import njit
 
-from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y, offsets_of
+from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y
+from medalist.features.ragged import offsets_of
 
 TOLERANCE = 2.0
 """How far the simplified line may stray from a point, on the canvas."""

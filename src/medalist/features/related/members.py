@@ -11,6 +11,7 @@ import polars as pl
 
 from medalist.competition.schema import Rows
 from medalist.features.feature import Feature
+from medalist.features.ragged import spans
 from medalist.features.related.memory import remembered
 from medalist.features.related.routes import Hop, Route
 from medalist.features.table.columns import FLOAT32_LIMIT
@@ -90,7 +91,7 @@ def _gather(route: Route, rows: Rows) -> Members:
     ends = np.searchsorted(ordered, floor + ranks[len(owner) :], "right")
     counts = ends - np.searchsorted(ordered, floor)
     read = counts.clip(max=route.window)
-    chosen = np.arange(read.sum()) + np.repeat(ends - read.cumsum(), read)
+    _, chosen = spans(ends - read, read)
     return Members(each, np.repeat(each, read), position[chosen], counts)
 
 

@@ -9,6 +9,8 @@ import polars as pl
 from msgspec import Struct, structs
 
 from medalist.competition.schema import Rows
+from medalist.features.derived.moments import sample_of
+from medalist.features.ragged import offsets_of
 from medalist.features.related.bags import positions
 from medalist.features.related.memory import one_pass
 from medalist.features.related.word2vec import learn_vectors
@@ -46,7 +48,7 @@ class SentenceView:
 
     def build(self, source: Source) -> Built[State, Sentences]:
         settings, fields = msgspec.convert(self.defaults | source.settings, Settings), learn_fields(source)
-        known = source.rows.main[: source.known_count].gather_every(1 + source.known_count // MOST_COUNTED_ROWS)
+        known = sample_of(source, MOST_COUNTED_ROWS)
         with one_pass():
             written = write_fields(fields, Rows(known, source.rows.sides), settings.longest_field)
             counts = pl.concat(tokens.group_by("token").len() for tokens in written).group_by("token").sum()
@@ -60,7 +62,7 @@ class SentenceView:
         chunks = [_encode(state, Rows(main, rows.sides)) for main in rows.main.iter_slices(CHUNK_ROWS)]
         tokens, fields, lengths = map(np.concatenate, zip(*chunks, strict=True))
         names, no_vectors = [field.name for field in state.fields], np.empty((0, 0), np.float32)
-        return Sentences(tokens, fields, np.append(0, lengths.cumsum()), state.vocabulary, names, no_vectors)
+        return Sentences(tokens, fields, offsets_of(lengths), state.vocabulary, names, no_vectors)
 
 
 def _encode(state: State, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

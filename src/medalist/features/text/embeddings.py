@@ -34,7 +34,9 @@ def build(source: Source) -> Built[State, View]:
     known, columns = source.rows.main.head(source.known_count), source.schema.names("text")
     settings = msgspec.convert(source.settings, Settings)
     model = choose_model(settings.pretrained, is_english(known, columns))
-    state = State(make_cleaner(settings, columns, known, LONGEST_CELL), model)
+    # A stored cleaner is read back with its own settings alone.
+    own = cleaning.Settings(settings.lowercase, settings.strip_punctuation, settings.stop_words)
+    state = State(make_cleaner(own, columns, known, LONGEST_CELL), model)
     return Built(state, transform(state, source.rows))
 
 

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 from msgspec import Struct
 
+from medalist.features.ragged import spans
 from medalist.features.text.ngram_kernels import PAIR_SHIFT, list_distinct, relabel, tally
 from medalist.features.text.tokens import Tokens, chunk_edges
 
@@ -56,8 +57,8 @@ class Ngrams(Struct, frozen=True):
     def sequences(self, rows: np.ndarray, longest: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """`starts` and `endings` for `rows` alone, each cut to its first `longest` positions."""
         lengths = (self.starts[rows + 1] - self.starts[rows]).clip(0, longest)
-        starts = np.append(0, lengths.cumsum())
-        return starts, self.endings[np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])]
+        starts, places = spans(self.starts[rows], lengths)
+        return starts, self.endings[places]
 
 
 def learn(tokens: Tokens, known_count: int, shape: Shape, threads: int = 1) -> tuple[Vocabulary, Ngrams]:

@@ -5,9 +5,9 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.competition.schema import Rows
+from medalist.features.ragged import offsets_of
 from medalist.features.text.cleaning import Cleaner, Settings, make_cleaner
 from medalist.features.text.style import is_english
-from medalist.features.text.tokens import starts_of
 from medalist.features.view import Built, Source
 
 # Encoders read a few hundred tokens at most.
@@ -38,4 +38,4 @@ def build(source: Source) -> Built[State, View]:
 
 def transform(state: State, rows: Rows) -> View:
     encoded = [text.encode() for text in state.cleaner.texts(rows.main)]
-    return View(np.frombuffer(b"".join(encoded), np.uint8), starts_of(map(len, encoded)), state.english)
+    return View(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(list(map(len, encoded))), state.english)

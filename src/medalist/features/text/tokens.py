@@ -1,12 +1,14 @@
 """Texts as runs of 32-bit symbols: characters, or hashes of words. The hashes are the same on every machine."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+
+from medalist.features.ragged import offsets_of
 
 START, END = "\x02", "\x03"
 """Marks around every text, so that n-grams can tell how it opens and closes."""
@@ -39,7 +41,7 @@ class Tokens(NamedTuple):
 
 def characters(texts: list[str]) -> Tokens:
     joined = START + (END + START).join(texts) + END if texts else ""
-    return Tokens(np.frombuffer(joined.encode("utf-32-le"), np.uint32), starts_of(len(text) + 2 for text in texts))
+    return Tokens(np.frombuffer(joined.encode("utf-32-le"), np.uint32), offsets_of([len(text) + 2 for text in texts]))
 
 
 def words(texts: list[str]) -> Tokens:
@@ -78,21 +80,17 @@ def alternate_words(texts: list[str]) -> Tokens:
 
 def in_chunks(tokenise: Callable[[list[str]], Tokens], texts: list[str], threads: int = 1) -> Tokens:
     """Tokenise a piece at a time, which bounds memory and stays in the processor's cache."""
-    edges = chunk_edges(starts_of(map(len, texts)), CHUNK_CHARACTERS)
+    edges = chunk_edges(offsets_of(list(map(len, texts))), CHUNK_CHARACTERS)
     with ThreadPoolExecutor(threads) as pool:
         pieces = list(pool.map(lambda first, last: tokenise(texts[first:last]), edges[:-1], edges[1:]))
     lengths = np.concatenate([np.diff(piece.starts) for piece in pieces])
-    return Tokens(np.concatenate([piece.symbols for piece in pieces]), np.append(0, lengths.cumsum()))
+    return Tokens(np.concatenate([piece.symbols for piece in pieces]), offsets_of(lengths))
 
 
 def chunk_edges(starts: np.ndarray, size: int) -> list[int]:
     """Rows that cut the texts into at least one piece of about `size` symbols."""
     cuts = np.unique(np.searchsorted(starts, np.arange(size, starts[-1], size)))
     return [0, *cuts[cuts < len(starts) - 1].tolist(), len(starts) - 1]
-
-
-def starts_of(lengths: Iterable[int]) -> np.ndarray:
-    return np.append(0, np.fromiter(lengths, np.int64).cumsum())
 
 
 def _word_spans(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
