@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from medalist.competition.files import images_under
 from medalist.competition.reading import Competition
 from medalist.engine.record import Problem
 
@@ -32,9 +33,12 @@ def _array_digest(array: np.ndarray) -> str:
 
 
 def _path_digest(path: Path, most_bytes: int) -> bytes:
-    """Of the content, so that a moved download is the same. A folder of images counts by names and sizes."""
+    """Of the content, so that a moved download is the same.
+
+    To save time, a folder counts by its images' names and sizes, and a large file by its start, size and date.
+    """
     if path.is_dir():
-        listing = sorted((file.relative_to(path).as_posix(), file.stat().st_size) for file in path.rglob("*.*"))
+        listing = sorted((str(image.name), image.path.stat().st_size) for image in images_under(path))
         return hashlib.sha256(msgspec.json.encode(listing)).digest()
     with path.open("rb") as file:
         if (status := path.stat()).st_size > most_bytes:
