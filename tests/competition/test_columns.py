@@ -161,3 +161,10 @@ def test_ids_that_start_again_in_test_keep_their_own_side_rows(tmp_path):
     ):
         totals = dict(rows.sides["train_items"].group_by("id").sum().rows())
         assert [totals[key] for key in rows.main["id"]] == expected
+
+
+def test_side_rows_of_new_rows_are_found_however_their_key_is_spelt(tmp_path):
+    items = pl.DataFrame({"id": [f"{row // 2}.000" for row in range(240)], "price": 1.5})
+    tables = halves(plain_rows()) | {"items": items}
+    rows, _ = new_rows(read_frames(tables), tables["test"][0], tmp_path)
+    assert len(rows.sides["items"].filter(id="3")) == 2

@@ -186,3 +186,16 @@ def test_raw_drawings_stay_packed_beside_simplified_ones(tmp_path, whole_zip):
     files = {"train_raw.zip": b"never opened", "train_simplified.zip": zipped({"train_simplified.csv": TRAIN})}
     competition = read(tmp_path, {"all.zip": zipped(files)} if whole_zip else files)
     assert ("not unpacked", "train_raw.zip") in [(each.subject, each.value) for each in competition.decisions]
+
+
+def test_pandas_durations_are_seconds_as_polars_ones_are():
+    train = pd.DataFrame({"wait": pd.to_timedelta(["90s", None, "1 day", "2s"]), "y": [0, 1, 0, 1]})
+    assert read_frames({"train": train}).rows.main["wait"].to_list() == [90, None, 86400, 2]
+
+
+@pytest.mark.parametrize("name", ["self", "value", "column", "variable", "cell", "row", "label", "literal"])
+def test_a_column_may_have_a_name_that_the_code_uses(name):
+    rows = plain_rows().with_columns(pl.format("${}", "id").alias(name))
+    tags = pl.DataFrame({"id": range(120), name: ["new", "used"] * 60})
+    main = read_frames(halves(rows) | {"tags": tags}).rows.main
+    assert main.select(name, f"tags.{name}")[:2].rows() == [(0, "new"), (1, "used")]

@@ -153,3 +153,21 @@ def test_the_metric_decides_the_task():
     assert (head.classes, head.ordinal) == (("2", "9", "10"), True)
     assert read_frames(frames, metric="mae").targets[:3, 0].tolist() == [10, 9, 2]
     assert next(each for each in read_frames(frames).decisions if each.subject == "metric").guess
+
+
+@pytest.mark.parametrize("with_sample", [True, False])
+@pytest.mark.parametrize("labels", [["5%", "10%", "20%"], ["2024-01", "2024-02", "2024-03"], ["0,5", "1,5", "2,5"]])
+def test_labels_that_look_like_numbers_or_dates_are_written_as_train_writes_them(tmp_path, labels, with_sample):
+    frames = halves(plain_rows(y=labels * 40))
+    if with_sample:
+        frames["sample_submission"] = frames["test"].select("id", y=pl.lit(labels[0]))
+    competition = read_frames(frames, metric="accuracy")
+    frame = last_class_wins(competition)
+    assert set(frame["y"]) == {labels[-1]}
+    assert problems(tmp_path, competition, frame) == []
+
+
+def test_a_told_target_is_not_refused_for_its_name():
+    frames = halves(plain_rows().rename({"y": "box"}), target="box")
+    frames["sample_submission"] = frames["test"].select("id", box=0)
+    assert read_frames(frames, target=("box",)).layout.header == ("id", "box")

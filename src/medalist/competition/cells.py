@@ -3,6 +3,7 @@
 import polars as pl
 import polars.selectors as cs
 
+from medalist.competition.expressions import columns_where
 from medalist.competition.numbers import MISSING
 
 _TOTAL = r"(?i)^(?:grand total|total|totals|sum|合計|合计|总计|합계|총계):?$"
@@ -13,8 +14,7 @@ def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
     """Blank cells become null, and text that looks the same becomes the same."""
     cells = cs.string().str.strip_chars()
     frame = frame.with_columns(pl.when(cells != "").then(cells).name.keep())
-    wide = frame.select((cs.string().str.len_bytes() != cs.string().str.len_chars()).any())
-    names = [column.name for column in wide if column.item()]
+    names = columns_where(frame, (cs.string().str.len_bytes() != cs.string().str.len_chars()).any())
     if not names:
         return frame
     return frame.with_columns(pl.col(names).str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from medalist.competition.layout import AnswerColumn
+from medalist.competition.layout import AnswerColumn, Layout
 from medalist.competition.names import listing
 from medalist.competition.numbers import as_key, as_number
 from medalist.competition.reading import Competition
@@ -40,8 +40,6 @@ def check_submission(submission: Path, competition: Competition) -> list[str]:
             row = wrong.arg_true()[0]
             hint = " The ids are right, but not in the sample's order." * cells.sort().equals(wanted.sort())
             problems.append(f"Row {row + 1}: {wanted.name} is {cells[row]!r}; it must be {wanted[row]!r}.{hint}")
-    if layout.decimal_comma:
-        frame = frame.with_columns(pl.col(column.name).str.replace(",", ".", literal=True) for column in answers)
     for column in answers:
         valid, wanted_text = _rule(column, competition)
         if (wrong := ~frame.select(valid.fill_null(False)).to_series()).any():
@@ -51,7 +49,7 @@ def check_submission(submission: Path, competition: Competition) -> list[str]:
                 f"Row {row + 1}: {column.name} is {cell!r}; it must be {wanted_text} ({wrong.sum():,} such rows)."
             )
     if not problems and len(answers) > len(competition.task.heads) == len(competition.target_names):
-        totals = frame.select(pl.sum_horizontal(as_number(pl.col(column.name)) for column in answers)).to_series()
+        totals = frame.select(pl.sum_horizontal(as_number(_pointed(column, layout)) for column in answers)).to_series()
         if (wrong := (totals - 1).abs() > _SUM_TOLERANCE).any():
             row = wrong.arg_true()[0]
             problems.append(f"Row {row + 1}: the probabilities sum to {totals[row]:.6g}; they must sum to 1.")
@@ -69,34 +67,36 @@ def _expected_answers(header: list[str], competition: Competition) -> tuple[Answ
 
 
 def _rule(column: AnswerColumn, competition: Competition) -> tuple[pl.Expr, str]:
-    task, cells = competition.task, pl.col(column.name)
-    head, number = task.heads[column.head], as_number(pl.col(column.name))
+    task, layout, cells = competition.task, competition.layout, pl.col(column.name)
+    head, number = task.heads[column.head], as_number(_pointed(column, layout))
     if column.writes == "number":
         return number.is_not_null(), "a finite number"
     probability = number.is_between(0, 1)
-    if (
-        len(competition.layout.answers) > len(task.heads)
-        or column.name in head.classes[: len(head.classes) * (len(head.classes) > 2)]
-    ):
+    if len(layout.answers) > len(task.heads) or (len(head.classes) > 2 and column.name in head.classes):
         return probability, "a probability from 0 to 1"
     if task.label_set and column.writes in {"label set", "ranking"}:
-        return _all_among(
-            cells.fill_null(""), ["", *(head.name for head in task.heads)]
-        ), "train's labels, joined by spaces"
+        known = ["", *(head.name for head in task.heads)]
+        return _all_among(cells.fill_null(""), known), "train's labels, joined by spaces"
     labels = list(column.labels or head.classes)
     ranking = _all_among(cells, [label.replace(" ", "_") for label in labels])
     if column.writes == "ranking":
         return ranking & (cells.str.count_matches(" ") < column.top), f"up to {column.top} of train's labels"
-    label, described = as_key(cells).is_in(labels), f"one of train's labels ({listing(labels, 4)})"
+    label = cells.is_in(labels) | as_key(_pointed(column, layout)).is_in(labels)
+    described = f"one of train's labels ({listing(labels, 4)})"
     if len(labels) == 2:
         return label | probability, f"{described} or a probability"
-    values = pl.Series(labels).cast(pl.Float64, strict=False)
+    values = pl.Series(head.classes).cast(pl.Float64, strict=False)
     if values.has_nulls():
         return label | ranking, described
     # Few whole numbers may be a quantity too, which a metric for numbers answers with fractions.
     low, high = values.to_numpy().min(), values.to_numpy().max()
     between = number.is_between(2 * low - high, 2 * high - low) & (number % 1 != 0).any()
     return label | ranking | between, f"{described} or a number near them"
+
+
+def _pointed(column: AnswerColumn, layout: Layout) -> pl.Expr:
+    cells = pl.col(column.name)
+    return cells.str.replace(",", ".", literal=True) if layout.decimal_comma else cells
 
 
 def _all_among(cells: pl.Expr, labels: list[str]) -> pl.Expr:

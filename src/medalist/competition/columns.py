@@ -30,7 +30,7 @@ def main_columns(
 ) -> list[Column]:
     """For the columns of `train`, all of which `test` has too."""
     told_pixels = [name for name in train.columns if told.get(name) == "pixel"]
-    free = train.select(name for name in train.columns if told.get(name, "pixel") == "pixel" and name not in ids)
+    free = train.select(name for name in train.columns if name in told_pixels or not (name in told or name in ids))
     pixels = find_pixels(free, told_pixels)
     if told_pixels and not pixels:
         raise InputError("columns: the pixel columns do not form a square of values from 0 to 255. List all of them.")

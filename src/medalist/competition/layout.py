@@ -7,15 +7,17 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
-from medalist.competition.names import find_name, listing, match_names, plain, sounds_like_key, unused_name
+from medalist.competition.expressions import applied, columns_where
+from medalist.competition.formats import Format
+from medalist.competition.labels import ranked_count
+from medalist.competition.names import find_names, listing, match_names, plain, sounds_like_key, unused_name
 from medalist.competition.numbers import as_key
 from medalist.competition.options import Options
-from medalist.competition.tables import Format, Table
+from medalist.competition.tables import Table
 from medalist.competition.targets import Targets, match_classes
-from medalist.competition.task import ranked_count
 from medalist.errors import InputError
 from medalist.metrics.registry import find_metric
-from medalist.metrics.task import Task
+from medalist.metrics.task import Head, Task
 
 Writes = Literal["number", "label", "probability", "ranking", "label set"]
 
@@ -79,15 +81,15 @@ class Layout(Struct, frozen=True):
 
 
 def find_layout(
-    rows: Table, is_test: bool, sample: Table | None, targets: Targets, task: Task, options: Options
+    train: Table, test: Table | None, sample: Table | None, targets: Targets, task: Task, options: Options
 ) -> Layout:
-    """`rows` is test, or train if there is no test."""
-    told = [find_name(name, rows.columns, "--id", rows.label) for name in options.id]
+    rows = test or train
+    told = find_names(options.id, rows.columns, "--id", rows.label)
     features = [name for name in rows.columns if name not in targets.names]
-    if sample is None:
+    if sample is None or test is None:
         names = told or [name for name in features if _is_row_id(rows, name)][:1]
         ids = [IdColumn(name, (name,)) for name in names] or [IdColumn(unused_name("id", targets.names))]
-        answers = _answer_columns(None, targets, task)
+        answers = _answer_columns(train, None, targets, task)
         header = (*(column.name for column in ids), *(column.name for column in answers))
         return Layout(Format(), header, tuple(ids), answers, from_sample=False)
     names = [name for name in sample.columns if name not in targets.answer_columns]
@@ -95,11 +97,11 @@ def find_layout(
         ids = [IdColumn(name, (source,)) for name, source in zip(names, told, strict=True)]
     else:
         ids = [_id_column(sample, name, rows, told or features) for name in names]
-    grouped = bool(ids) and is_test and len(sample.frame) < len(rows.frame)
+    grouped = bool(ids) and len(sample.frame) < len(rows.frame)
     grouped = grouped and pl.DataFrame([column.cells(rows) for column in ids]).is_duplicated().any()
     comma = any(sample.spellings[name].decimal_comma for name in targets.answer_columns if name in sample.spellings)
     return Layout(
-        sample.format, tuple(sample.columns), tuple(ids), _answer_columns(sample, targets, task), grouped, comma
+        sample.format, tuple(sample.columns), tuple(ids), _answer_columns(train, sample, targets, task), grouped, comma
     )
 
 
@@ -109,26 +111,21 @@ def _is_row_id(rows: Table, name: str) -> bool:
 
 
 def _id_column(sample: Table, name: str, test: Table, features: list[str]) -> IdColumn:
-    wanted = _keys(sample.text(name)).unique()
+    wanted = applied(id_key, sample.text(name)).unique()
 
     def share(column: IdColumn) -> float:
-        return float(wanted.is_in(_keys(column.cells(test)).implode()).sum()) / len(wanted)
+        return float(wanted.is_in(applied(id_key, column.cells(test)).implode()).sum()) / len(wanted)
 
     same_name = [IdColumn(name, (source,)) for source in match_names([name], features).values()]
     if same_name and share(same_name[0]) > 0:
         return same_name[0]
     text = [source for source in features if test.frame[source].dtype == pl.String]
     example = sample.as_written(name)[0] or ""
-    holds = test.frame.select(as_key(pl.col(text)).is_in(wanted.head(20).implode()).any())
-    copies = [IdColumn(name, (found.name,)) for found in holds if found.item()]
+    holds = as_key(pl.col(text)).is_in(wanted.head(20).implode()).any()
+    sources = sorted(columns_where(test.frame, holds), key=lambda source: not sounds_like_key(source))
+    copies = [IdColumn(name, (source,)) for source in sources]
     counted = [IdColumn(name, first_row=first) for first in (0, 1)] if len(sample.frame) == len(test.frame) else []
     # Of columns that hold every id, one that holds nothing else is the key.
-    copies.sort(
-        key=lambda column: (
-            test.frame[column.sources[0]].n_unique() != len(wanted),
-            not sounds_like_key(column.sources[0]),
-        )
-    )
     exact = [column for column in copies if test.frame[column.sources[0]].n_unique() == len(wanted)]
     candidates = [*exact, *counted, *copies]
     if not any(share(column) == 1 for column in candidates):
@@ -157,24 +154,20 @@ def _joined_ids(name: str, example: str, test: Table, columns: list[str]) -> lis
     return [way for way in ways if (way.cells(test) == example).any()]
 
 
-def _keys(cells: pl.Series) -> pl.Series:
-    return cells.to_frame().select(id_key(pl.first())).to_series()
-
-
 def id_key(cells: pl.Expr) -> pl.Expr:
     """Equal for the ids that a spreadsheet would make equal: 007, 7 and 7.0."""
     return as_key(cells).str.replace(r"^0+([0-9]+)$", "$1")
 
 
-def _answer_columns(sample: Table | None, targets: Targets, task: Task) -> tuple[AnswerColumn, ...]:
+def _answer_columns(train: Table, sample: Table | None, targets: Targets, task: Task) -> tuple[AnswerColumn, ...]:
     metric, names, first = find_metric(task.metric), targets.answer_columns, task.heads[0]
     if task.label_set and targets.by_class:
-        labels = [head.name for head in task.heads]
+        heads = [head.name for head in task.heads]
         writes: Writes = "label" if metric.wants == "label" else "probability"
-        matches = match_classes(names, labels)
+        matches = match_classes(names, heads)
         if unknown := [name for name in names if name not in matches]:
             raise InputError(f"The sample has columns for labels that train lacks: {listing(unknown)}. Remove them.")
-        return tuple(AnswerColumn(name, writes, labels.index(matches[name]), labels=first.classes) for name in names)
+        return tuple(AnswerColumn(name, writes, heads.index(matches[name]), labels=first.classes) for name in names)
     if task.label_set:
         return (AnswerColumn(names[0], "ranking" if metric.top else "label set", top=metric.top),)
     if sample is None and metric.wants == "probability" and len(task.heads) == 1 and len(first.classes) > 2:
@@ -199,8 +192,20 @@ def _answer_columns(sample: Table | None, targets: Targets, task: Task) -> tuple
             named = match_names([name], head.classes).get(name, head.classes[1])
             columns.append(AnswerColumn(name, "probability", index, head.classes.index(named)))
         else:
-            columns.append(AnswerColumn(name, "label", index, labels=_spelt_as_shown(head.classes, shown)))
+            labels = _as_train_writes(train, head)
+            if sample and not (labels != head.classes and sample.as_written(name).drop_nulls().is_in(labels).all()):
+                labels = _spelt_as_shown(head.classes, shown)
+            columns.append(AnswerColumn(name, "label", index, labels=labels))
     return tuple(columns)
+
+
+def _as_train_writes(train: Table, head: Head) -> tuple[str, ...]:
+    """Labels such as 10% or 2024-02 were rewritten with the table's other numbers and dates."""
+    if head.name not in train.respelt:
+        return head.classes
+    pairs = pl.DataFrame({"label": applied(as_key, train.text(head.name)), "written": train.respelt[head.name]})
+    written = dict(pairs.group_by("label").agg(pl.col("written").mode().min()).rows())
+    return tuple(written.get(label, label) for label in head.classes)
 
 
 def _spelt_as_shown(classes: tuple[str, ...], shown: pl.Series) -> tuple[str, ...]:

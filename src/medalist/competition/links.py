@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from medalist.competition.expressions import distinct_values
 from medalist.competition.names import find_name, listing, match_names, plain, sounds_like_key, words
 from medalist.competition.numbers import as_key
 from medalist.competition.options import LinkOption, Options
@@ -52,9 +53,10 @@ class _Keyed:
     @cached_property
     def values(self) -> pl.DataFrame:
         if not self.keys:
-            return pl.DataFrame(schema={"variable": pl.String, "value": pl.String})
-        lists = self.frame.select(pl.col(list(self.keys)).cast(pl.String).drop_nulls().unique().implode())
-        return lists.unpivot().explode("value").with_columns(as_key(pl.col("value")))
+            return pl.DataFrame(schema={"column": pl.String, "value": pl.String})
+        return (
+            distinct_values(self.frame.select(list(self.keys))).explode("value").with_columns(as_key(pl.col("value")))
+        )
 
     def key_rows(self, columns: tuple[str, ...], distinct: bool = False) -> pl.DataFrame:
         rows = self.frame.select(pl.col(name).alias(str(position)) for position, name in enumerate(columns))
@@ -151,7 +153,7 @@ def _best_links(side: _Keyed, anchors: list[_Keyed], forbidden: set[tuple[str, s
 
 
 def _overlaps(side: _Keyed, anchor: _Keyed) -> Iterator[tuple[_Key, _Key, int]]:
-    shared = side.values.join(anchor.values, on="value").group_by("variable", "variable_right").len()
+    shared = side.values.join(anchor.values, on="value").group_by("column", "column_right").len()
     return ((side.keys[name], anchor.keys[to_name], count) for name, to_name, count in shared.iter_rows())
 
 

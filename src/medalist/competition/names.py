@@ -12,6 +12,7 @@ from medalist.errors import InputError
 
 TRAIN_WORDS = frozenset({"train", "training"})
 TEST_WORDS = frozenset({"test", "testing"})
+HALF_WORDS = TRAIN_WORDS | TEST_WORDS
 _KEY_WORDS = {"id", "key", "code", "cd", "no", "uuid", "guid", "zip", "zipcode", "postcode", "sku"}
 _KEY_ENDINGS = ("코드", "번호", "コード", "番号", "编号")
 
@@ -49,6 +50,10 @@ def find_name(name: str, known: Sequence[str], option: str, place: str) -> str:
         return match[name]
     nearest = difflib.get_close_matches(name, known) or known
     raise InputError(f"{option}: there is no {name!r} in {place}. Use one of: {listing(nearest)}.")
+
+
+def find_names(names: Iterable[str], known: Sequence[str], option: str, place: str) -> list[str]:
+    return list(dict.fromkeys(find_name(name, known, option, place) for name in names))
 
 
 def distinct_names(header: Sequence[str | None]) -> list[str]:

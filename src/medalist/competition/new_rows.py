@@ -8,10 +8,10 @@ import polars as pl
 from medalist.competition.files import File, images_under, list_download
 from medalist.competition.images import ImageIndex, image_table, unlabelled_image_table
 from medalist.competition.layout import Layout
-from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, words
+from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
 from medalist.competition.options import Options
 from medalist.competition.roles import assign_roles, file_sources
-from medalist.competition.schema import Column, Rows, Schema
+from medalist.competition.schema import Rows, Schema
 from medalist.competition.sides import join_lookups, stack_versions
 from medalist.competition.sources import Source
 from medalist.competition.spelling import replay
@@ -41,10 +41,7 @@ def read_new_rows(
     else:
         test = from_frame(source, "test", "the frame")
     test = test.named_like(schema.file_columns)
-    if missing := _missing_columns(test, schema, layout):
-        raise InputError(
-            f"{test.label}: lacks the columns {listing(missing)}. Give the columns that the run's test had."
-        )
+    _require_columns(test, _needed(schema, layout))
     spellings = schema.spellings.get(schema.main_table, {})
     test = replay(test, spellings, schema.names("number"))
     main = type_columns(join_lookups(test.frame, schema.main_table, schema.links, sides), schema.columns, find_images)
@@ -69,17 +66,16 @@ def _given_paths(cells: pl.Series) -> pl.Series:
 
 
 def _needed(schema: Schema, layout: Layout) -> list[str]:
-    def sources(column: Column) -> tuple[str, ...]:
-        return column.sources or (column.name,)
-
-    used = {name for column in schema.columns if column.kind != "ignored" for name in sources(column)}
+    columns = [column for column in schema.columns if column.kind != "ignored"]
+    used = {name for column in columns for name in column.sources or (column.name,)}
     used |= {*layout.id_sources, *(name for link in schema.links for name in link.host_columns)}
     return [name for name in schema.file_columns if name in used]
 
 
-def _missing_columns(test: Table, schema: Schema, layout: Layout) -> list[str]:
-    present = set(test.columns)
-    return [name for name in _needed(schema, layout) if name not in present]
+def _require_columns(table: Table, names: list[str]) -> None:
+    present = set(table.columns)
+    if missing := [name for name in names if name not in present]:
+        raise InputError(f"{table.label}: lacks the columns {listing(missing)}. Give it those that the run had.")
 
 
 def _find_test(sources: list[Source], images: list[File], schema: Schema, source: Path) -> Table:
@@ -103,7 +99,6 @@ def _find_test(sources: list[Source], images: list[File], schema: Schema, source
 
 
 def _own_sides(sources: list[Source], schema: Schema, stored: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    halves = TRAIN_WORDS | TEST_WORDS
     numbers = [
         column.name
         for columns in (schema.columns, *schema.side_columns.values())
@@ -112,15 +107,12 @@ def _own_sides(sources: list[Source], schema: Schema, stored: dict[str, pl.DataF
     ]
     sides = {}
     for name, frame in stored.items():
-        subject = set(words(name)) - halves
-        versions = [each for each in sources if each.words - halves == subject]
+        subject = set(words(name)) - HALF_WORDS
+        versions = [each for each in sources if each.words - HALF_WORDS == subject]
         frames = []
         for version in sorted(versions, key=lambda each: not each.words & TEST_WORDS):
             table = version.table.named_like(frame.columns)
-            if missing := [column for column in frame.columns if column not in table.columns]:
-                raise InputError(
-                    f"{table.label}: lacks the columns {listing(missing)}. Give it the columns that it had."
-                )
+            _require_columns(table, frame.columns)
             frames.append(
                 replay(table, schema.spellings.get(name, {}), numbers).frame.select(frame.columns).cast(pl.String)
             )
@@ -137,4 +129,5 @@ def _rows_for(main: pl.DataFrame, name: str, schema: Schema, sides: dict[str, pl
     if keys is None or keys.dtype != pl.String:
         return sides[name]
     key = pl.col(link.columns[0])
-    return sides[name].filter(key.is_in(keys.implode()) | key.str.ends_with(".0") | key.str.ends_with(".00"))
+    # A key spelt as 7.0 matches only once it is typed.
+    return sides[name].filter(key.is_in(keys.implode()) | key.str.contains(".0", literal=True))

@@ -2,29 +2,12 @@
 
 import polars as pl
 
+from medalist.competition.expressions import applied
 from medalist.competition.schema import Spelling
 from medalist.errors import InputError
 
-MISSING = [
-    "na",
-    "n/a",
-    "nan",
-    "null",
-    "none",
-    "nil",
-    "nat",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    ".",
-    "#n/a",
-    "<na>",
-    "\\n",
-    "n.a.",
-]
-MISSING += ["#value!", "#div/0!", "#num!", "#ref!", "missing"]
+MISSING = ["na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "nil", "missing", "\\n"]
+MISSING += ["-", "--", "–", "—", "?", ".", "#n/a", "#value!", "#div/0!", "#num!", "#ref!"]
 _SIGNS = "$€£¥₩￥円원"
 _SPELT_NUMBER = (
     rf"^[-+−(]?[{_SIGNS}]?\s?[-−]?"
@@ -55,7 +38,7 @@ def learn_numbers(
     cells: pl.Series, label: str, separator: str, decimal_comma: bool | None, like: Spelling | None
 ) -> Spelling:
     """What the column's commas and points mean, from the cells that can be read in one way only."""
-    bare = cells.unique().to_frame().select(_bare(pl.first())).to_series().drop_nulls()
+    bare = applied(_bare, cells.unique()).drop_nulls()
     open_to_doubt = bare.str.contains(_ONE_GROUP)
     clear, doubtful = bare.filter(~open_to_doubt), bare.filter(open_to_doubt)
     comma_groups, point_groups = clear.str.contains(_COMMA_GROUPS), clear.str.contains(_POINT_GROUPS)

@@ -7,6 +7,7 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
+from medalist.competition.expressions import columns_where
 from medalist.competition.names import unused_name
 from medalist.competition.schema import Column
 
@@ -18,7 +19,9 @@ def find_pixels(frame: pl.DataFrame, told: list[str]) -> Column | None:
     """The columns that form a square picture. `told` are those that the user called pixels."""
     for names in [told] if told else _candidates(frame):
         sample = _sample(frame.select(names))
-        if sample.size == 0 or np.isnan(sample).mean() > 0.01 or np.nanmin(sample) < 0 or np.nanmax(sample) > 255:
+        if sample.size == 0 or sample.shape[1] == 1:
+            continue
+        if np.isnan(sample).mean() > 0.01 or np.nanmin(sample) < 0 or np.nanmax(sample) > 255:
             continue
         sample = np.nan_to_num(sample)
         whole = bool((sample % 1 == 0).all())
@@ -60,8 +63,8 @@ def _candidates(frame: pl.DataFrame) -> list[list[str]]:
     members = {name for names in large for name in names}
     channels = [[name for name in frame.columns if name in members]] if len(large) == 3 else []
     text = [name for name, dtype in frame.schema.items() if dtype == pl.String and name not in members]
-    lists = frame.head(20).select(pl.col(text).str.contains(r"^(?:[0-9]{1,3} ){63}[0-9 ]+$").mean())
-    return channels + large + [[share.name] for share in lists if (share.item() or 0) > 0.8]
+    is_list = pl.col(text).str.contains(r"^(?:[0-9]{1,3} ){63}[0-9 ]+$").mean() > 0.8
+    return channels + large + [[name] for name in columns_where(frame.head(20), is_list)]
 
 
 def _sample(cells: pl.DataFrame) -> np.ndarray:

@@ -4,6 +4,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist.competition.dates import DATE
+from medalist.competition.expressions import distinct_values
 from medalist.competition.numbers import is_missing, is_spelt_number
 
 SAMPLED_VALUES = 400
@@ -34,8 +35,7 @@ class Profile(Struct, frozen=True):
 def profile_columns(frame: pl.DataFrame) -> dict[str, Profile]:
     if not frame.width:
         return {}
-    frame = frame.cast(pl.String)
-    distinct = frame.select(pl.all().drop_nulls().unique().implode()).unpivot(variable_name="column")
+    distinct = distinct_values(frame)
     sizes = distinct["value"].list.len()
     value = pl.col("value")
     sample = (

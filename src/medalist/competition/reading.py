@@ -17,7 +17,7 @@ from medalist.competition.options import Options
 from medalist.competition.rows import read_rows
 from medalist.competition.schema import Decision, Kind, Link, Rows, Schema
 from medalist.competition.share import Share
-from medalist.competition.sides import gather_sides
+from medalist.competition.sides import Sides, gather_sides
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table
 from medalist.competition.targets import find_targets
@@ -77,7 +77,7 @@ def read_competition(
     train, test, sample = contents.train, contents.test, contents.sample
     targets = find_targets(train, test, sample, options)
     labelled = read_task(train, sample, targets, options.metric)
-    layout = find_layout(test or train, test is not None, sample if test else None, targets, labelled.task, options)
+    layout = find_layout(train, test, sample, targets, labelled.task, options)
     if test is None:
         sheet = own_sheet(layout, Table(train.name, train.label, train.frame.clear()))
     else:
@@ -89,11 +89,9 @@ def read_competition(
     schema, rows, notes = read_rows(contents, features, unused, sides, layout, options)
 
     kept, left_out = _kept_rows(labelled.targets, rows.main[: len(train.frame)], schema, train.label, options)
-    main = (
-        rows.main
-        if kept.all()
-        else rows.main.filter(np.pad(kept, (0, len(rows.main) - len(kept)), constant_values=True))
-    )
+    main = rows.main
+    if not kept.all():
+        main = main.filter(np.pad(kept, (0, len(main) - len(kept)), constant_values=True))
     id_names = [name for name in layout.id_sources if name in train.columns]
     numbered = pl.int_range(len(kept), eager=True).cast(pl.String).alias("row" if train.share == 1 else "row read")
     ids = pl.DataFrame([train.as_written(name) for name in id_names] or [numbered])
@@ -110,14 +108,7 @@ def read_competition(
         *labelled.decisions,
         Decision("submission", layout.describe(), origin),
         *left_out,
-        *map(_link_decision, schema.links),
-        *sides.decisions,
-        *(decision for name in linked for decision in sides.odd_rows[name]),
-        *(
-            Decision("not used", name, "no key links it to the other tables")
-            for name in sides.frames
-            if name not in linked
-        ),
+        *_side_decisions(schema.links, sides),
         *notes,
     ]
     return Competition(
@@ -126,8 +117,7 @@ def read_competition(
         train_count=int(kept.sum()),
         task=labelled.task,
         targets=labelled.targets[kept],
-        weight=_weights(train, weight_name, kept)
-        * (1 if train.stands_for is None else train.stands_for[kept] * train.share),
+        weight=_weights(train, weight_name, kept),
         target_names=targets.names,
         train_ids=ids.filter(kept),
         kept=kept,
@@ -178,8 +168,9 @@ def _kept_rows(
 
 
 def _weights(train: Table, name: str | None, kept: np.ndarray) -> np.ndarray:
+    sampling = np.ones(len(kept)) if train.stands_for is None else train.stands_for * train.share
     if not name:
-        return np.ones(kept.sum())
+        return sampling[kept]
     weight = train.frame[name].cast(pl.Float64, strict=False).to_numpy()
     wrong = kept & ~(np.isfinite(weight) & (weight >= 0))
     if wrong.any() or not weight[kept].any():
@@ -188,7 +179,18 @@ def _weights(train: Table, name: str | None, kept: np.ndarray) -> np.ndarray:
             f"{train.label}, row {row + 1}: the weight in {name!r} is {train.frame[name][row]!r}. "
             "Give every row a weight of 0 or more, and some row more than 0."
         )
-    return weight[kept]
+    return (weight * sampling)[kept]
+
+
+def _side_decisions(links: tuple[Link, ...], sides: Sides) -> list[Decision]:
+    linked = dict.fromkeys(link.table for link in links)
+    unlinked = [name for name in sides.frames if name not in linked]
+    return [
+        *map(_link_decision, links),
+        *sides.decisions,
+        *(decision for name in linked for decision in sides.odd_rows[name]),
+        *(Decision("not used", name, "no key links it to the other tables") for name in unlinked),
+    ]
 
 
 def _link_decision(link: Link) -> Decision:

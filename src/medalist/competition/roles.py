@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from medalist.competition.files import File
-from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, match_names, words
+from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
 from medalist.competition.options import Options
 from medalist.competition.schema import Decision
 from medalist.competition.sources import Source
@@ -32,7 +32,7 @@ class Roles:
 
 
 def frame_sources(frames: Mapping[str, Any]) -> list[Source]:
-    return [Source(PurePosixPath(name), frame=frame) for name, frame in frames.items()]
+    return [Source(PurePosixPath(name), frame=frame) for name, frame in frames.items() if frame is not None]
 
 
 def file_sources(files: list[File], rows_per_class: int | None = None, train_known: bool = False) -> list[Source]:
@@ -40,16 +40,15 @@ def file_sources(files: list[File], rows_per_class: int | None = None, train_kno
     folders = defaultdict(list)
     for file in files:
         folders[file.name.parent].append(file)
-    role_words = TRAIN_WORDS | TEST_WORDS
     any_train = train_known or any(TRAIN_WORDS.intersection(words(str(file.name))) for file in files)
     sources = []
     for folder, members in folders.items():
         stems = {file.name.stem for file in members}
-        half = role_words.intersection(words(folder.name))
-        other_half = [other for other in folders if (role_words - half).intersection(words(other.name))]
+        half = HALF_WORDS.intersection(words(folder.name))
+        other_half = [other for other in folders if (HALF_WORDS - half).intersection(words(other.name))]
         elsewhere = {file.name.stem for other in other_half for file in folders[other]}
         # "train" is also a thing that people draw, so one such name among many does not make a role.
-        with_role = sum(bool(role_words.intersection(words(stem))) for stem in stems)
+        with_role = sum(bool(HALF_WORDS.intersection(words(stem))) for stem in stems)
         shards = len({re.sub(r"\d+", "", stem) for stem in stems}) == 1
         has_sample = any(_SUBMISSION_WORDS.intersection(words(stem)) for stem in stems)
         classes = with_role * 10 < len(stems) and not stems & elsewhere and not has_sample and "simplified" not in stems

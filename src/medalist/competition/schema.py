@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 Kind = Literal["number", "category", "text", "datetime", "pixel", "strokes", "image", "colour", "id", "ignored"]
+PICTURE_KINDS: tuple[Kind, ...] = ("pixel", "image", "strokes")
 
 
 class Decision(Struct, frozen=True):
@@ -16,6 +17,9 @@ class Decision(Struct, frozen=True):
     reason: str
     guess: bool = False
     """The files could not settle it, so the user should confirm it."""
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.value} ({'A GUESS: ' * self.guess}{self.reason})"
 
 
 class Spelling(Struct, frozen=True):

@@ -10,13 +10,13 @@ import polars as pl
 
 from medalist.competition import sources
 from medalist.competition.files import File
+from medalist.competition.metric_guess import MOST_GUESSED_CLASSES
 from medalist.competition.names import match_names
 from medalist.competition.options import Options
 from medalist.competition.schema import Decision
 from medalist.competition.sources import Extent, Source, balanced_rates
 from medalist.competition.tables import Table
 from medalist.competition.targets import find_targets
-from medalist.competition.task import MOST_GUESSED_CLASSES
 from medalist.errors import InputError
 from medalist.metrics.registry import find_metric
 
@@ -28,6 +28,7 @@ _SURVEYED_ROWS = 10_000
 _FURTHEST_SEARCH = 4
 """For rows of the rare classes, this many times the share is parsed."""
 _FEWEST_CLASS_ROWS = 10
+_FEWEST_TOLD_ROWS = 10
 _MEASURED_IMAGES = 200
 
 
@@ -51,6 +52,8 @@ def choose_share(
             large += [source] * source.is_large
     counted = tuple(source for source in large if _may_be_side_table(source, train, large))
     fraction = told or 1.0
+    if fraction < 1 and fraction * train.extent.rows < _FEWEST_TOLD_ROWS:
+        raise InputError(f"--share: {told} of about {train.extent.rows:,.0f} rows is too few. Give a larger share.")
     if not told and (train.is_large or counted or images):
         extents = [train.extent, *(source.extent for source in counted), _image_extent(images)]
         rows, size, cost = (max(sum(figures), 1) for figures in zip(*(extent[:3] for extent in extents), strict=True))

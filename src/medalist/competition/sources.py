@@ -13,7 +13,7 @@ import polars as pl
 
 from medalist.competition.files import File
 from medalist.competition.images import CLASS_COLUMN
-from medalist.competition.names import TEST_WORDS, TRAIN_WORDS, listing, plain, unused_name, words
+from medalist.competition.names import HALF_WORDS, listing, plain, unused_name, words
 from medalist.competition.streams import Stream, file_stream, frame_stream, row_size, table_stream
 from medalist.competition.tables import Table, cleaned
 from medalist.errors import InputError
@@ -55,13 +55,12 @@ class Source:
     def words(self) -> set[str]:
         """Those of its own name, and of its folders' if that does not say which half it belongs to."""
         own = set(words(self.name.stem))
-        halves = TRAIN_WORDS | TEST_WORDS
-        return own if own & halves else own | (halves & set(words(self.name.parent.name)))
+        return own if own & HALF_WORDS else own | (HALF_WORDS & set(words(self.name.parent.name)))
 
     @property
     def subject(self) -> frozenset[str]:
         """What the train and test versions of one table have in common."""
-        return frozenset(self.words - TRAIN_WORDS - TEST_WORDS - _FILLER_WORDS)
+        return frozenset(self.words - HALF_WORDS - _FILLER_WORDS)
 
     @cached_property
     def table(self) -> Table:

@@ -6,6 +6,7 @@ import polars as pl
 import polars.selectors as cs
 
 from medalist.competition.dates import learn_dates, plain_dates
+from medalist.competition.expressions import columns_where
 from medalist.competition.numbers import learn_numbers, plain_numbers
 from medalist.competition.options import Options
 from medalist.competition.profile import profile_columns
@@ -58,13 +59,13 @@ def respell(table: Table, spellings: dict[str, Spelling]) -> Table:
     if not spellings:
         return table
     written = {name: table.text(name) for name in spellings}
-    plain = {
-        name: plain_dates(written[name], spelling)
+    plain = [
+        plain_dates(written[name], spelling)
         if spelling.dates
-        else plain_numbers(pl.col(name).cast(pl.String), spelling)
+        else plain_numbers(pl.col(name).cast(pl.String), spelling).alias(name)
         for name, spelling in spellings.items()
-    }
-    return replace(table, frame=table.frame.with_columns(**plain), spellings=spellings, respelt=written)
+    ]
+    return replace(table, frame=table.frame.with_columns(plain), spellings=spellings, respelt=written)
 
 
 def _unparsed(frame: pl.DataFrame) -> list[str]:
@@ -77,5 +78,5 @@ def _unparsed(frame: pl.DataFrame) -> list[str]:
 def _grouped_by_points(frame: pl.DataFrame) -> list[str]:
     cells = cs.string()
     grouped = cells.str.contains(r"^-?[1-9][0-9]{0,2}(?:\.[0-9]{3})+$")
-    found = frame.select((grouped.any() & (grouped | cells.str.contains(r"^-?[0-9]{1,3}$")).all()).name.keep())
-    return [column.name for column in found if column.item()]
+    whole = grouped | cells.str.contains(r"^-?[0-9]{1,3}$")
+    return columns_where(frame, (grouped.any() & whole.all()).name.keep())

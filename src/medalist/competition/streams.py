@@ -14,17 +14,8 @@ import polars as pl
 
 from medalist.competition.blocks import row_start, spread
 from medalist.competition.delimited import LineError
-from medalist.competition.tables import (
-    EXCEL_SUFFIXES,
-    JSON_SUFFIXES,
-    PARQUET_SUFFIXES,
-    Table,
-    cleaned,
-    from_frame,
-    parse_cells,
-    read_table,
-    reading,
-)
+from medalist.competition.formats import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES
+from medalist.competition.tables import Table, cleaned, from_frame, parse_cells, read_table, reading
 
 PIECE_BYTES = 32 << 20
 PIECE_ROWS = 250_000

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from medalist.competition.formats import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES
 from medalist.competition.layout import AnswerColumn, Layout, id_key
 from medalist.competition.numbers import as_key
-from medalist.competition.tables import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES, Table
+from medalist.competition.tables import Table
 from medalist.errors import InputError
 from medalist.metrics.scores import best_columns
 from medalist.metrics.task import Answers, Task, head_slices
@@ -85,16 +86,17 @@ def _matched(written: pl.DataFrame, wanted: pl.DataFrame, offered: pl.DataFrame)
 def submission_frame(layout: Layout, sheet: Sheet, task: Task, answers: Answers) -> pl.DataFrame:
     """Ids and labels as text; numbers and probabilities as Float64."""
     blocks = [np.asarray(answers.values[:, columns], np.float64) for columns in head_slices(task.class_counts)]
+    wants_probabilities = any(column.writes == "probability" for column in layout.answers)
+    # A class of train that the sample has no column for gives its share to the others.
+    asked = [column.class_index for column in layout.answers] if len(layout.answers) > len(task.heads) else slice(None)
     for index, head in enumerate(task.heads):
         if head.ordinal:
             blocks[index] = -np.abs(blocks[index] - np.arange(len(head.classes)))
-            if any(column.writes == "probability" for column in layout.answers):
+            if wants_probabilities:
                 blocks[index] = np.eye(len(head.classes))[answers.choices[:, index]]
         elif head.classes:
-            # A class of train that the sample has no column for gives its share to the others.
-            asked = [column.class_index for column in layout.answers if len(layout.answers) > len(task.heads)]
             block = blocks[index].clip(1e-300, None)
-            blocks[index] = np.minimum(block / block[:, asked or slice(None)].sum(1, keepdims=True), 1)
+            blocks[index] = np.minimum(block / block[:, asked].sum(1, keepdims=True), 1)
     columns = {column.name: _answer_cells(column, task, blocks, answers.choices) for column in layout.answers}
     columns |= sheet.ids.to_dict()
     return pl.DataFrame([columns[name].alias(name) for name in layout.header])

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import product
 
 import polars as pl
 
 from medalist.competition import limits
-from medalist.competition.names import find_name, listing, match_names, plain, sounds_like_key
+from medalist.competition.expressions import applied
+from medalist.competition.names import find_names, listing, match_names, plain, sounds_like_key
 from medalist.competition.numbers import as_key
 from medalist.competition.options import Options
 from medalist.competition.schema import Decision
@@ -40,8 +42,7 @@ def refuse_out_of_scope(label: str, column: str, what: str) -> InputError:
 
 
 def attach_labels(train: Table, labels: Table) -> Table:
-    """Train with the columns of its labels file."""
-    labels = labels.named_like(train.columns)
+    """Train with the columns of its labels file, whose header is spelt as train's."""
     key = [name for name in labels.columns if name in train.columns]
     if len(key) == labels.frame.width:
         return train
@@ -62,11 +63,11 @@ def attach_labels(train: Table, labels: Table) -> Table:
 
 
 def find_targets(train: Table, test: Table | None, sample: Table | None, options: Options) -> Targets:
-    for what, pattern in _OUT_OF_SCOPE.items():
-        for name in sample.columns[1:] if sample else ():
-            if re.fullmatch(pattern, plain(name)) and sample:
+    if sample and not options.target:
+        for name, (what, pattern) in product(sample.columns[1:], _OUT_OF_SCOPE.items()):
+            if re.fullmatch(pattern, plain(name)):
                 raise refuse_out_of_scope(sample.label, name, what)
-    told = [find_name(name, train.columns, "--target", train.label) for name in options.target]
+    told = find_names(options.target, train.columns, "--target", train.label)
     reserved = match_names([*options.id, *options.ignore, options.weight or ""], train.columns).values()
     given = {column.name for column in test.frame if column.null_count() < len(column)} if test else set()
     possible = told or [name for name in train.columns if name not in reserved]
@@ -124,7 +125,7 @@ def match_classes(columns: list[str] | tuple[str, ...], classes: list[str]) -> d
 
 
 def _class_columns(cells: pl.Series, answers: list[str]) -> list[str]:
-    labels = cells.drop_nulls().unique().to_frame().select(as_key(pl.first())).to_series().sort()
+    labels = applied(as_key, cells.drop_nulls().unique()).sort()
     if len(labels) > 5 * limits.CLASSES:
         return []
     for classes in (labels, labels.str.split(" ").explode().unique().sort()):

@@ -94,13 +94,12 @@ def find_metric(name: str) -> Metric:
 def score(task: Task, targets: np.ndarray, answers: Answers, weight: np.ndarray) -> float:
     """The task's metric, in its own units and sign; with several heads, the mean over them."""
     metric = find_metric(task.metric)
-    all_binary = len(task.heads) > 1 and set(task.class_counts) == {2}
-    if all_binary and metric.wants == "ranking":
+    if task.is_multi_label and metric.wants == "ranking":
         return float(metric.function(targets > 0, answers.values[:, 1::2], weight, metric.top))
-    if all_binary and metric.name == "f1-micro":
+    if task.is_multi_label and metric.name == "f1-micro":
         pooled = scores.confusion(targets.ravel(), answers.choices.ravel(), weight.repeat(len(task.heads)), 2)
         return float(scores.f1(pooled))
-    if all_binary and metric.name == "f1-macro":
+    if task.is_multi_label and metric.name == "f1-macro":
         metric = METRICS["f1"]
     by_head = []
     for index, (head, columns) in enumerate(zip(task.heads, head_slices(task.class_counts), strict=True)):

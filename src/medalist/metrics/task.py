@@ -34,6 +34,10 @@ class Task(Struct, frozen=True):
     def class_counts(self) -> tuple[int, ...]:
         return tuple(head.class_count for head in self.heads)
 
+    @property
+    def is_multi_label(self) -> bool:
+        return len(self.heads) > 1 and set(self.class_counts) == {2}
+
 
 class Answers(Struct, frozen=True):
     """Final predictions, ready to be scored or written."""

@@ -1,0 +1,68 @@
+"""Polars and pandas frames, as the text cells that a file would hold."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from medalist.competition import limits
+from medalist.competition.formats import Format
+from medalist.competition.names import distinct_names
+from medalist.errors import InputError
+
+
+def read_frame(frame: Any, label: str, suffix: str) -> tuple[pl.DataFrame, Format]:
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, pl.DataFrame):
+        frame = _from_pandas(frame, label)
+    if not frame.width:
+        raise InputError(f"{label}: has no columns. Give a frame with a row for each example.")
+    limits.require_within(limits.COLUMNS, frame.width, label, "columns", "Leave some out.")
+    columns = dict(zip(distinct_names(frame.columns), frame, strict=True))
+    numbers = tuple(name for name, column in columns.items() if column.dtype.is_numeric())
+    booleans = tuple(name for name, column in columns.items() if column.dtype == pl.Boolean)
+    cells = pl.DataFrame([as_text(column).alias(name) for name, column in columns.items()])
+    return cells, Format(suffix, number_columns=numbers, boolean_columns=booleans)
+
+
+def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
+    if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
+        raise InputError(f"{label}: is a {type(frame).__name__}. Give a path, or a pandas or Polars DataFrame.")
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    columns = []
+    # Polars' own conversion needs pyarrow for text.
+    for name, (_, column) in zip(distinct_names([str(name) for name in frame.columns]), frame.items(), strict=True):
+        if column.dtype.kind == "m":
+            columns.append(pl.Series(name, column.to_numpy("timedelta64[us]")))
+        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            columns.append(pl.Series(name, column.to_numpy()))
+        else:
+            cells = [None if blank else cell_text(cell) for cell, blank in zip(column, column.isna(), strict=True)]
+            columns.append(pl.Series(name, cells, pl.String))
+    return pl.DataFrame(columns)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_float():
+        return column.fill_nan(None).cast(pl.String)
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        return pl.Series([cell_text(cell) for cell in column.to_list()], dtype=pl.String)
+    if dtype == pl.Boolean:
+        return column.cast(pl.String).str.to_titlecase()
+    if dtype == pl.Duration:
+        return column.dt.total_seconds().cast(pl.String)
+    if dtype == pl.Datetime:
+        return column.dt.to_string("iso").str.replace(r"\.0+(\D|$)", "$1")
+    return column if dtype == pl.UInt8 else column.cast(pl.String)
+
+
+def cell_text(cell: Any) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, list | tuple | dict | np.ndarray):
+        return msgspec.json.encode(cell, enc_hook=lambda array: array.tolist()).decode()
+    return str(cell)
