@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from competition.downloads import halves, plain_rows, read_frames
 
+from medalist.api.inspection import understood
 from medalist.competition.options import Options
 from medalist.errors import InputError
 from medalist.validation.choice import choose_folds
@@ -95,3 +96,37 @@ def test_a_fold_file(tmp_path):
     written[1:].write_csv(path)
     with pytest.raises(InputError, match="no fold for 29"):
         split(tables, folds=str(path))
+
+
+def test_a_fold_file_that_cannot_match_a_blank_id_says_so(tmp_path):
+    pl.DataFrame({"id": range(30), "fold": np.arange(30) % 3}).write_csv(tmp_path / "folds.csv")
+    with pytest.raises(InputError, match="no fold for a blank id"):
+        split({"train": plain_rows(30, id=[None, *range(1, 30)])}, folds=str(tmp_path / "folds.csv"))
+
+
+@pytest.mark.parametrize("other", [{"validation": "kfold"}, {"group": "x"}])
+def test_a_time_column_is_never_silently_overruled(other):
+    with pytest.raises(InputError, match="--time-column asks for time"):
+        split(halves(plain_rows(day=days(range(120)))), time_column="day", **other)
+
+
+def with_extra(tmp_path, tables, extra):
+    extra.write_csv(tmp_path / "more.csv")
+    with understood(tables, None, {"extra": [tmp_path / "more.csv"]}) as read:
+        return read.split()
+
+
+def test_the_parts_of_extra_pictures_follow_their_order_and_not_their_hashes(tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(140, 64))
+    rows = plain_rows(140).hstack(pl.DataFrame(pixels, schema=[f"pixel{at}" for at in range(64)]))
+    _, folds = with_extra(tmp_path, halves(rows[:120]), rows[120:])
+    assert folds.parts[-20:].tolist() == [0, 1, 2, 3, 4] * 4
+
+
+def test_extra_rows_with_blank_one_hot_targets_are_left_out(tmp_path):
+    rows = plain_rows(y=["a", "b", "c"] * 40).to_dummies("y")
+    tables = halves(rows, target=["y_a", "y_b", "y_c"])
+    tables["sample_submission"] = tables["test"].select("id", y_a=0, y_b=0, y_c=0)
+    extra = pl.DataFrame({"x": [0.25, 0.75], "y_a": [None, 0], "y_b": [None, 0], "y_c": [None, 1]})
+    competition, _ = with_extra(tmp_path, tables, extra)
+    assert competition.targets[90:].tolist() == [[2]]

@@ -5,6 +5,7 @@ import polars as pl
 
 from medalist.competition.names import listing
 from medalist.competition.reading import Competition
+from medalist.competition.schema import PICTURE_KINDS
 from medalist.diagnostics.finding import Finding
 from medalist.features.table.table import FIRST_LEVEL
 from medalist.features.table.target_means import learn_target_means, target_signals
@@ -37,7 +38,7 @@ def find_leaks(competition: Competition, folds: Folds) -> list[Finding]:
         advice = "If that is only known after the fact, or the rules forbid it, leave it out with --ignore."
         findings.append(Finding("leak", message, advice))
     # Pictures come a folder to a class, and a series follows its order by nature.
-    if folds.kind != "time" and not competition.schema.names("pixel", "image", "strokes"):
+    if folds.kind != "time" and not competition.schema.names(*PICTURE_KINDS):
         findings += _order_findings(competition, rows, signals)
     return findings + _duplicate_findings(competition, folds)
 

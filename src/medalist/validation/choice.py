@@ -8,6 +8,7 @@ import numpy as np
 from medalist.competition.names import find_name
 from medalist.competition.options import Options
 from medalist.competition.reading import Competition
+from medalist.competition.schema import PICTURE_KINDS
 from medalist.errors import InputError
 from medalist.validation.dealing import codes, deal, merge_groups
 from medalist.validation.fold_file import read_fold_file
@@ -22,22 +23,16 @@ PICTURE_FOLD_ROWS, MOST_PICTURE_FOLDS = 20_000, 50
 
 
 def choose_folds(competition: Competition, options: Options) -> Folds:
-    if options.validation not in (None, "group") and options.group:
-        raise InputError(f"--group asks for group folds and --validation for {options.validation}. Give one of them.")
+    _refuse_conflicts(options)
     wanted = options.folds if isinstance(options.folds, int) else None
     if not isinstance(options.folds, str) and (timeline := _timeline(competition, options)):
         return time_folds(competition, timeline, wanted)
     grouping = _grouping(competition, options)
     groups = grouping.groups if grouping else np.arange(competition.train_count)
     notes = []
-    if (duplicates := duplicate_groups(competition)) is not None:
-        merged = merge_groups(groups, duplicates)
-        # Copies that chain many groups into one would leave nothing to split.
-        if merged.max() < groups.max() and np.bincount(merged).max() <= max(
-            len(groups) / 10, np.bincount(groups).max()
-        ):
-            groups = merged
-            notes.append("identical rows share a fold")
+    if (merged := _with_copies_together(groups, competition)) is not None:
+        groups = merged
+        notes.append("identical rows share a fold")
     has_classes = bool(competition.task.heads[0].classes)
     if options.validation == "stratified" and not has_classes:
         notes.append("stratified by the target's deciles")
@@ -46,16 +41,14 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
     kind: Literal["stratified", "kfold", "group"] = "group" if grouping else "stratified" if stratified else "kfold"
     rng = np.random.default_rng(options.seed)
     if isinstance(options.folds, str):
-        fold, reason, notes = (
-            read_fold_file(Path(options.folds), competition),
-            f"read from {Path(options.folds).name}",
-            [],
-        )
+        path = Path(options.folds)
+        fold, reason, notes = read_fold_file(path, competition), f"read from {path.name}", []
+        # Folds that split a group are no group folds.
         if not grouping or len(np.unique(groups * (fold.max() + 2) + fold)) > groups.max() + 1:
             kind, grouping = "kfold", None
     else:
         picture_folds = min(max(competition.train_count // PICTURE_FOLD_ROWS, PICTURE_FOLDS), MOST_PICTURE_FOLDS)
-        wanted = wanted or (picture_folds if competition.schema.names("pixel", "image", "strokes") else FOLDS)
+        wanted = wanted or (picture_folds if competition.schema.names(*PICTURE_KINDS) else FOLDS)
         if groups.max() + 1 < wanted:
             notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
         fold = codes(deal(groups, strata, min(wanted, groups.max() + 1), rng))
@@ -64,6 +57,25 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
     trains = fold != np.arange(fold.max() + 1)[:, None]
     parts = deal(groups, codes(fold * (strata.max() + 1) + strata), PARTS, rng)
     return Folds(kind, grouping.column if grouping else None, "; ".join([reason, *notes]), fold, trains, parts)
+
+
+def _refuse_conflicts(options: Options) -> None:
+    asked = {
+        "--validation": options.validation,
+        "--group": options.group and "group",
+        "--time-column": options.time_column and "time",
+    }
+    if len(set(filter(None, asked.values()))) > 1:
+        wishes = " and ".join(f"{flag} asks for {kind}" for flag, kind in asked.items() if kind)
+        raise InputError(f"The kind of folds is told twice: {wishes}. Give one of them.")
+
+
+def _with_copies_together(groups: np.ndarray, competition: Competition) -> np.ndarray | None:
+    """None where that would change nothing, or chain so many groups into one that little is left to split."""
+    if (duplicates := duplicate_groups(competition)) is None:
+        return None
+    merged, largest = merge_groups(groups, duplicates), max(len(groups) / 10, np.bincount(groups).max())
+    return merged if merged.max() < groups.max() and np.bincount(merged).max() <= largest else None
 
 
 def _timeline(competition: Competition, options: Options) -> Timeline | None:

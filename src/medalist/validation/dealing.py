@@ -31,6 +31,12 @@ def codes(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
 
 
+def codes_by_appearance(values: np.ndarray) -> np.ndarray:
+    """For hashes, whose own order differs from one process to the next."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return codes(first[inverse])
+
+
 def merge_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The smallest groups that split no group of either."""
     merged = first

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import structs
 
 from medalist.competition.reading import Competition
+from medalist.validation.dealing import codes_by_appearance
 from medalist.validation.folds import PARTS, Folds
 from medalist.validation.groups import group_codes, row_hashes
 from medalist.validation.times import times_of
@@ -31,5 +32,5 @@ def folds_with_extra_rows(folds: Folds, competition: Competition) -> Folds:
         folds,
         fold=np.append(folds.fold, np.full(count - own, -1)),
         trains=np.hstack([folds.trains, trains]),
-        parts=np.append(folds.parts, np.unique(kinships[-1][own:], return_inverse=True)[1] % PARTS),
+        parts=np.append(folds.parts, codes_by_appearance(kinships[-1][own:]) % PARTS),
     )

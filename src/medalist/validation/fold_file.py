@@ -39,7 +39,8 @@ def read_fold_file(path: Path, competition: Competition) -> np.ndarray:
             f"Give one for each training row, or add the column {listing(ids.columns)}."
         )
     if cells.has_nulls():
-        raise InputError(f"{path}: has no fold for {', '.join(ids.row(cells.is_null().arg_true()[0]))}. Add one.")
+        row = ", ".join(cell or "a blank id" for cell in ids.row(cells.is_null().arg_true()[0]))
+        raise InputError(f"{path}: has no fold for {row}. Add one.")
     numbers = cells.cast(pl.Float64, strict=False)
     values = (cells.rank("dense") if numbers.has_nulls() else numbers).to_numpy()
     fold = np.full(len(values), -1)

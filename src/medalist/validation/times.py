@@ -11,24 +11,11 @@ from medalist.competition.reading import Competition
 from medalist.errors import InputError
 from medalist.validation.dealing import codes
 from medalist.validation.folds import PARTS, Folds
-from medalist.validation.groups import group_codes
+from medalist.validation.groups import group_codes, whole_number_columns
 
 _PERIODS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w", "day": "1d"}
-_TIME_WORDS = {
-    "time",
-    "timestamp",
-    "date",
-    "day",
-    "week",
-    "month",
-    "year",
-    "period",
-    "step",
-    "era",
-    "t",
-    "dt",
-    "season",
-}
+_TIME_WORDS = {"time", "timestamp", "date", "day", "week", "month", "year", "period", "step", "era"}
+_TIME_WORDS |= {"t", "dt", "season"}
 _LATER = 0.95
 _SCREENED_ROWS = 50_000
 # The share of the training rows that all the windows together may take.
@@ -61,7 +48,9 @@ def find_timeline(competition: Competition, told: str | None) -> Timeline | None
         if _later_share(times, one_block, count) >= _LATER:
             return Timeline(name, times, one_block, f"test comes after train in {name}")
         for other in (other for other in candidates() if other != name):
-            if len(some) < len(main) and _is_interleaved(times[some], screened_blocks(other), some >= count):
+            if len(some) < len(main) and _is_interleaved(
+                times[some], screened_blocks(other), int((some < count).sum())
+            ):
                 continue
             blocks = group_codes(main[other])
             if _later_share(times, blocks, count) >= _LATER:
@@ -107,30 +96,30 @@ def times_of(cells: pl.Series) -> np.ndarray:
 
 def _later_share(times: np.ndarray, blocks: np.ndarray, count: int) -> float:
     """The share of test rows at or after the last training row of their block; 0 if that shows no passing of time."""
+    train, test = _time_past_train(times, blocks, count)
+    known = test[~np.isnan(test)]
+    time_passes = len(known) >= max(5, 0.5 * len(test)) and np.mean(known > 0) > 0.5 and np.mean(train < 0) > 0.5
+    return float(np.mean(known >= 0)) if time_passes else 0
+
+
+def _is_interleaved(times: np.ndarray, blocks: np.ndarray, count: int) -> bool:
+    """Whether many test rows come before a training row of their block. More rows could only confirm that."""
+    _, test = _time_past_train(times, blocks, count)
+    return bool((test < 0).sum() > 2 * (1 - _LATER) * len(test))
+
+
+def _time_past_train(times: np.ndarray, blocks: np.ndarray, count: int) -> list[np.ndarray]:
+    """For the `count` training rows and for the test rows, the time since the last training row of their block."""
     last = np.full(blocks.max() + 1, np.nan)
     np.fmax.at(last, blocks[:count], times[:count])
-    gaps = times[count:] - last[blocks[count:]]
-    known = gaps[~np.isnan(gaps)]
-    earlier = np.mean(times[:count] < last[blocks[:count]])
-    return (
-        float(np.mean(known >= 0))
-        if len(known) >= max(5, 0.5 * len(gaps)) and np.mean(known > 0) > 0.5 < earlier
-        else 0
-    )
-
-
-def _is_interleaved(times: np.ndarray, blocks: np.ndarray, is_test: np.ndarray) -> bool:
-    """Whether many test rows come before a training row of their block. More rows could only confirm that."""
-    last = np.full(blocks.max() + 1, np.nan)
-    np.fmax.at(last, blocks[~is_test], times[~is_test])
-    return bool((times[is_test] < last[blocks[is_test]]).sum() > 2 * (1 - _LATER) * is_test.sum())
+    return np.split(times - last[blocks], [count])
 
 
 def _series_candidates(competition: Competition, time_column: str, most: int) -> list[str]:
     """Columns with few values, fewest first."""
     main, schema = competition.rows.main, competition.schema
     numbers = [name for name in schema.names("number") if not _TIME_WORDS.intersection(words(name))]
-    whole = [column.name for column in main.select((pl.col(numbers) % 1 == 0).all()) if column.item()]
+    whole = whole_number_columns(main, numbers)
     names = [name for name in (*schema.names("category", "id"), *whole) if name != time_column]
     sizes = {column.name: column.item() for column in main.select(pl.col(names).n_unique())}
     return sorted((name for name in names if 1 < sizes[name] <= most), key=lambda name: (name in whole, sizes[name]))
@@ -142,24 +131,18 @@ def _series(competition: Competition, timeline: Timeline) -> tuple[str, ...]:
     series = list(timeline.series)
     candidates = _series_candidates(competition, timeline.column, len(train) // 3)[:30]
 
-    def distinct(names: list[str]) -> int:
-        return train.select(timeline.column, *names).n_unique()
+    times = train[timeline.column].n_unique()
 
-    while distinct(series) < 0.99 * len(train):
+    @cache
+    def distinct(*names: str) -> int:
+        return train.select(names).n_unique()
+
+    while (told_apart := distinct(timeline.column, *series)) < 0.99 * len(train):
+        sizes = {name: distinct(*series, name) for name in candidates if name not in series}
+        filled = {name: distinct(timeline.column, *series, name) for name in sizes if 3 * sizes[name] <= len(train)}
         # Every series goes on through time, so a column that merely adds variety does not qualify.
-        steady = [
-            name
-            for name in candidates
-            if name not in series and 3 * train.select(*series, name).n_unique() <= len(train)
-        ]
-        filled = {name: distinct([*series, name]) for name in steady}
-        times = train[timeline.column].n_unique()
-        steady = [
-            name
-            for name in steady
-            if filled[name] > max(distinct(series), 0.3 * times * train.select(*series, name).n_unique())
-        ]
+        steady = [name for name in filled if filled[name] > max(told_apart, 0.3 * times * sizes[name])]
         if not steady or len(series) == 3:
             return timeline.series
-        series.append(max(steady, key=lambda name: filled[name] ** 2 / train.select(*series, name).n_unique()))
+        series.append(max(steady, key=lambda name: filled[name] ** 2 / sizes[name]))
     return tuple(series)
