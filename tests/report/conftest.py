@@ -43,6 +43,11 @@ def series(folder):
     return {"metric": "rmsle"}
 
 
+def years(folder):
+    write_contest(folder, FEATURES, {"year": SIGNAL / 4 + 2000})
+    return {"metric": "rmse"}
+
+
 def labels(folder):
     write_contest(folder, FEATURES, {"big": (FEATURES["size"] > 0.5).cast(int), "good": (SIGNAL > 0).astype(int)})
     return {"metric": "auc"}
@@ -74,7 +79,7 @@ def doodles(folder):
     return {"metric": "map@3", "models": "hog"}
 
 
-CONTESTS = {write.__name__: write for write in (markup, series, labels, grades_without_test, pixels, doodles)}
+CONTESTS = {write.__name__: write for write in (markup, series, years, labels, grades_without_test, pixels, doodles)}
 
 
 class Page(HTMLParser):

@@ -187,3 +187,10 @@ def test_no_slow_library_is_imported(every_run):
     paths = [folder.path for folder in every_run]
     done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True, check=True)
     assert (done.stdout.strip(), done.stderr) == ("", "")
+
+
+def test_an_axis_says_what_was_taken_off_a_large_target(run_of, page_of):
+    page = page_of(run_of("years"))
+    for title in ("Target: year", "Truth against prediction"):
+        centre = page.words(page.card(title)).split(" − ")[1].split()[0]
+        assert float(centre.replace(",", "")) == pytest.approx(2000, abs=0.1)

@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist import storage
-from medalist.competition.schema import Column, Kind, Schema
+from medalist.competition.schema import PICTURE_KINDS, Column, Schema
 from medalist.engine.record import ModelRecord, UnitResult
 from medalist.engine.store import RunFolder
 from medalist.ensemble.evidence import Evidence
@@ -21,7 +21,6 @@ from medalist.metrics.task import Answers
 MOST_COLUMNS = 200
 MOST_VALIDATED_ROWS = 100_000
 MOST_VALIDATED_CELLS = 3_000_000
-PICTURE_KINDS: tuple[Kind, ...] = ("pixel", "image", "strokes")
 
 
 class Unavailable(Exception):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medalist.metrics.task import head_slices
-from medalist.report.facts.targets import MOST_HEADS, is_multi_label, target_axis
+from medalist.metrics.task import Head, head_slices
+from medalist.report.facts.targets import MOST_HEADS, target_axis
 from medalist.report.figures import Axis, Bar, Histogram, Plot, Series, diagonal, histogram
 from medalist.report.stored import StoredRun, sample
 from medalist.report.wording import cell, percent
@@ -46,7 +46,7 @@ class Calibration(NamedTuple):
 
 def confusions(run: StoredRun) -> list[Confusion]:
     found = []
-    for at, head in enumerate(() if is_multi_label(run.task) else run.task.heads[:MOST_HEADS]):
+    for at, head in enumerate(() if run.task.is_multi_label else run.task.heads[:MOST_HEADS]):
         if size := len(head.classes):
             truth = run.validated.evidence.targets[:, at].astype(np.int64)
             pairs = truth * size + run.validated.answers.choices[:, at]
@@ -60,7 +60,7 @@ def confusions(run: StoredRun) -> list[Confusion]:
 
 def label_errors(run: StoredRun) -> list[LabelErrors]:
     """The labels with the most errors."""
-    if not is_multi_label(run.task):
+    if not run.task.is_multi_label:
         return []
     truth, given = run.validated.evidence.targets > 0, run.validated.answers.choices > 0
     counts = np.column_stack([truth.sum(0), (truth & ~given).sum(0), (given & ~truth).sum(0)])
@@ -70,7 +70,7 @@ def label_errors(run: StoredRun) -> list[LabelErrors]:
 
 def residuals(run: StoredRun) -> list[Residuals]:
     found = []
-    for at, (head, columns) in enumerate(zip(run.task.heads[:MOST_HEADS], _slices(run), strict=False)):
+    for at, (head, columns) in enumerate(_shown_heads(run)):
         if head.classes:
             continue
         truth, predicted = run.validated.evidence.learned[:, at], run.validated.predictions[:, columns.start]
@@ -91,10 +91,10 @@ def calibrations(run: StoredRun) -> list[Calibration]:
     if not any(run.task.class_counts):
         return []
     truth, values = run.validated.evidence.targets, run.validated.answers.values
-    if is_multi_label(run.task):
+    if run.task.is_multi_label:
         return [_calibration("all labels", "probability of a label", values[:, 1::2].ravel(), truth.ravel())]
     found = []
-    for at, (head, columns) in enumerate(zip(run.task.heads[:MOST_HEADS], _slices(run), strict=False)):
+    for at, (head, columns) in enumerate(_shown_heads(run)):
         chances = values[:, columns]
         if head.class_count == 2:
             title = f"probability of {cell(head.classes[1])}"
@@ -105,8 +105,9 @@ def calibrations(run: StoredRun) -> list[Calibration]:
     return found
 
 
-def _slices(run: StoredRun) -> list[slice]:
-    return head_slices(run.task.class_counts)
+def _shown_heads(run: StoredRun) -> list[tuple[Head, slice]]:
+    """Each with its columns of the predictions."""
+    return list(zip(run.task.heads, head_slices(run.task.class_counts), strict=True))[:MOST_HEADS]
 
 
 def _commonest(pairs: np.ndarray, classes: tuple[str, ...]) -> list[Bar]:

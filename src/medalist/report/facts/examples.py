@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medalist.competition.schema import PICTURE_KINDS
 from medalist.features.pictures import strokes
 from medalist.features.pictures.drawings import Drawings
 from medalist.metrics.task import head_slices
 from medalist.report.facts.models import importance_shares
 from medalist.report.facts.targets import spell_targets
-from medalist.report.stored import PICTURE_KINDS, StoredRun, Unavailable, sample
+from medalist.report.stored import StoredRun, Unavailable, sample
 from medalist.report.wording import cell, percent
 
 Picture = np.ndarray | Drawings
@@ -57,9 +58,8 @@ def worst(run: StoredRun) -> Worst:
     validated, task = run.validated, run.task
     shares = importance_shares(run)
     # The id, so that the row can be found; then texts; then what the models leaned on.
-    columns = sorted(run.columns, key=lambda c: (c.kind != "id", c.kind != "text", -shares.get(c.name, 0)))[
-        :MOST_FIELDS
-    ]
+    ranked = sorted(run.columns, key=lambda each: (each.kind != "id", each.kind != "text", -shares.get(each.name, 0)))
+    columns = ranked[:MOST_FIELDS]
     losses = validated.evidence.row_losses(validated.predictions)
     firsts = [part.start for part in head_slices(task.class_counts)]
     has_classes = [bool(head.classes) for head in task.heads]

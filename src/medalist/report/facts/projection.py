@@ -7,7 +7,6 @@ import numpy as np
 from medalist.features.pictures import strokes
 from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y
 from medalist.features.text import tokens
-from medalist.report.facts.targets import is_multi_label
 from medalist.report.figures import Axis, Plot, Series
 from medalist.report.stored import StoredRun, sample
 from medalist.report.wording import cell, number, percent
@@ -29,7 +28,7 @@ class Map(NamedTuple):
 
 
 def projection(run: StoredRun) -> Map | None:
-    head = int(run.problem.targets.sum(0).argmax()) if is_multi_label(run.task) else 0
+    head = int(run.problem.targets.sum(0).argmax()) if run.task.is_multi_label else 0
     classes, truth = run.task.heads[head].classes, run.problem.targets[:, head]
     rows = np.arange(run.train_count)
     if len(classes) > COLOURS:

@@ -20,19 +20,17 @@ class Distribution(NamedTuple):
     histogram: Histogram | None = None
 
 
-def is_multi_label(task: Task) -> bool:
-    return task.label_set or (len(task.heads) > 1 and set(task.class_counts) == {2})
-
-
 def target_axis(run: StoredRun, head: int, title: str) -> Axis:
     """For values in the units in which they were learned."""
-    shift = run.problem.space.shifts[head]
-    return Axis(title if shift is None else f"{title} (log scale)", shift)
+    shift, centre = run.problem.space.shifts[head], run.problem.space.centres[head]
+    if shift is not None:
+        return Axis(f"{title} (log scale)", shift)
+    return Axis(f"{title} {'−' if centre > 0 else '+'} {abs(centre):,.10g}" if centre else title)
 
 
 def spell_targets(task: Task, values: np.ndarray) -> str:
     """One row's targets, given as a class's index or a number for each head."""
-    if is_multi_label(task):
+    if task.is_multi_label:
         return cell(
             ", ".join(head.name for head, value in zip(task.heads, values, strict=True) if value) or "none", 120
         )
@@ -45,7 +43,7 @@ def spell_targets(task: Task, values: np.ndarray) -> str:
 
 def distributions(run: StoredRun) -> list[Distribution]:
     heads, targets = run.task.heads, run.problem.targets
-    if is_multi_label(run.task):
+    if run.task.is_multi_label:
         note = f"{len(heads)} labels, {targets.sum(1).mean():.2g} a row on average."
         return [_counted("Labels", note, [head.name for head in heads], targets.sum(0), len(targets))]
     found = []
