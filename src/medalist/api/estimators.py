@@ -8,13 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from medalist.api.running import run
 from medalist.engine.predictor import Predictor
 from medalist.engine.store import RunFolder
+from medalist.errors import InputError
+from medalist.metrics.registry import find_metric
 from medalist.metrics.task import Answers
 
 
@@ -63,13 +65,17 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(frame, target)
         if len(target) < 2:
             raise ValueError("Cannot validate a model on 1 sample.")
+        metric = find_metric(self.metric or self._default_metric)
+        if (metric.wants == "number") != is_regressor(self):
+            scored, other = ("numbers", "Regressor") if metric.wants == "number" else ("classes", "Classifier")
+            raise InputError(f"metric: {metric.name} scores {scored}. Choose another, or use Medalist{other}.")
         fitted = _Fitted()
         self.cv_ = run(
             {"train": frame.with_columns(y=target)},
             target="y",
             id="id",
             time=self.time,
-            metric=self.metric or self._default_metric,
+            metric=metric.name,
             models=self.models,
             folds=self.folds,
             cpus=self.cpus,

@@ -2,10 +2,9 @@
 
 import html
 import math
-import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +13,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
+from medalist.api.arguments import Download, PathLike, as_source
 from medalist.competition.check import check_submission
 from medalist.competition.extra import with_extra_rows
+from medalist.competition.names import listing
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
 from medalist.competition.schema import Decision, Kind, Link
@@ -24,10 +25,6 @@ from medalist.engine.plans.capacity import reading_allowance
 from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
 from medalist.validation.folds import Folds
-
-PathLike = str | os.PathLike[str]
-Download = PathLike | Mapping[str, Any]
-"""A folder, zip or labelled file; or pandas or Polars frames by name, such as `train` and `test`."""
 
 MOST_LISTED_COLUMNS = 12
 CHECKED_AS_SECONDS = 600
@@ -65,11 +62,10 @@ class Inspection(Struct, frozen=True):
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name, reason in self.column_reasons.items():
             alike[self.columns.get(name, "pixel"), reason].append(name)
-        lines = [f"{self.train_rows:,} training rows, {self.test_rows:,} test rows", *map(describe, self.decisions)]
+        lines = [f"{self.train_rows:,} training rows, {self.test_rows:,} test rows", *map(str, self.decisions)]
         lines.append("columns:")
         for (kind, reason), names in sorted(alike.items()):
-            more = f" and {len(names) - MOST_LISTED_COLUMNS} more" if len(names) > MOST_LISTED_COLUMNS else ""
-            lines.append(f"  {kind}: {', '.join(names[:MOST_LISTED_COLUMNS])}{more} ({reason})")
+            lines.append(f"  {kind}: {listing(names, MOST_LISTED_COLUMNS)} ({reason})")
         return "\n".join(lines)
 
 
@@ -89,10 +85,6 @@ class Understood(NamedTuple):
         return competition, folds_with_extra_rows(folds, competition)
 
 
-def describe(decision: Decision) -> str:
-    return f"{decision.subject}: {decision.value} ({'A GUESS: ' * decision.guess}{decision.reason})"
-
-
 @contextmanager
 def understood(
     download: Download,
@@ -105,7 +97,7 @@ def understood(
 
     Train's share is the one that is told, or else the one read earlier, or else what `allowance` covers.
     """
-    source = download if isinstance(download, Mapping) else Path(download)
+    source = as_source(download)
     options = load_options(
         source if isinstance(source, Path) else None, None if config is None else Path(config), flags
     )

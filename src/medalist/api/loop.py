@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from medalist.api.inspection import Download, PathLike, understood
+from medalist.api.arguments import Download, PathLike, as_paths
+from medalist.api.inspection import understood
 from medalist.api.places import RUNS, choose_folder, path_of
 from medalist.api.stored import Run, load
 from medalist.competition.options import with_paths
@@ -17,40 +18,27 @@ from medalist.engine.store import RunFolder
 from medalist.errors import InputError
 
 
-def runs(folders: Sequence[PathLike] = (RUNS,)) -> pl.DataFrame:
+def runs(folders: PathLike | Sequence[PathLike] = RUNS) -> pl.DataFrame:
     """A row for each of `folders` that is a run, and for each run directly inside the others."""
-    found = [
-        path.parent
-        for folder in map(Path, folders)
-        for pattern in ("run.json", "*/run.json")
-        for path in sorted(folder.glob(pattern))
-    ]
+    paths = as_paths(folders)
+    found = [path for folder in paths for name in ("run.json", "*/run.json") for path in sorted(folder.glob(name))]
     if not found:
-        raise InputError(f"There is no run in {', '.join(map(str, folders))}. Name the folders that hold your runs.")
-    records = {path: RunFolder(path).load_record() for path in found}
+        raise InputError(f"There is no run in {', '.join(map(str, paths))}. Name the folders that hold your runs.")
+    records = {str(path.parent): RunFolder(path.parent).load_record() for path in found}
     rows = [
-        (
-            str(path),
-            each.metric,
-            each.cv,
-            each.cv_spread,
-            each.leaderboard,
-            len(each.models),
-            each.seconds,
-            each.finished,
-        )
-        for path, each in records.items()
+        {
+            "run": name,
+            "metric": record.metric,
+            "cv": record.cv,
+            "spread": record.cv_spread,
+            "leaderboard": record.leaderboard,
+            "models": len(record.models),
+            "seconds": record.seconds,
+            "finished": record.finished,
+        }
+        for name, record in records.items()
     ]
-    figures = dict.fromkeys(("cv", "spread", "leaderboard"), pl.Float64)
-    schema = {
-        "run": pl.String,
-        "metric": pl.String,
-        **figures,
-        "models": pl.Int64,
-        "seconds": pl.Float64,
-        "finished": pl.Boolean,
-    }
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    return pl.DataFrame(rows, schema_overrides=dict.fromkeys(("cv", "spread", "leaderboard", "seconds"), pl.Float64))
 
 
 def tracking(table: pl.DataFrame) -> list[str]:
@@ -69,7 +57,7 @@ def tracking(table: pl.DataFrame) -> list[str]:
 def blend(folders: Sequence[PathLike], *, out: PathLike | None = None) -> Run:
     """Blend runs, and folders of teammates' predictions, on their out-of-fold predictions."""
     folder = choose_folder(out, None, "blend")
-    merging.merge([Path(each).absolute() for each in folders], folder)
+    merging.merge([path.absolute() for path in as_paths(folders)], folder)
     result = load(folder.path)
     result.write_report()
     return result

@@ -1,12 +1,11 @@
 """Where a new run goes."""
 
 import contextlib
-from collections.abc import Mapping
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from medalist.api.inspection import Download, PathLike
+from medalist.api.arguments import Download, PathLike, as_source
 from medalist.engine.store import RunFolder
 from medalist.errors import InputError
 
@@ -14,7 +13,7 @@ RUNS = Path("runs")
 
 
 def path_of(download: Download) -> Path | None:
-    return None if isinstance(download, Mapping) else Path(download).resolve()
+    return source.resolve() if isinstance(source := as_source(download), Path) else None
 
 
 def share_read_by(out: PathLike | None) -> float | None:

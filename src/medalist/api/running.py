@@ -1,7 +1,5 @@
 """`run`: from a download to a run folder, inside a deadline."""
 
-import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from time import monotonic
@@ -9,19 +7,19 @@ from typing import Any
 
 from msgspec import structs
 
-from medalist.api.inspection import Download, PathLike, understood
+from medalist.api.arguments import Download, PathLike, parse_duration, usable_cpus
+from medalist.api.inspection import understood
 from medalist.api.own import gather_own_code
 from medalist.api.places import choose_folder, path_of, share_read_by
-from medalist.api.stored import Run, usable_cpus
+from medalist.api.stored import Run
 from medalist.competition.options import Options
 from medalist.engine.own_code import OWN
 from medalist.engine.plans.capacity import reading_allowance
 from medalist.engine.session import Session
 from medalist.engine.training import Request, train
-from medalist.errors import InputError, MedalistError
+from medalist.errors import MedalistError
 from medalist.report.page import write_report
 
-UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600}
 REPORT_SECONDS = 0.4
 
 
@@ -57,10 +55,11 @@ def run(
     frame of rows; `score` judges answers in place of `metric`, which still says what kind of answer to train for.
     """
     began = monotonic() if began is None else began
+    seconds = parse_duration(time)
     names = models.split(",") if isinstance(models, str) else models
     request = Request(
         began=began,
-        deadline=began + parse_duration(time) - REPORT_SECONDS,
+        deadline=began + seconds - REPORT_SECONDS,
         cpus=usable_cpus(cpus),
         models=tuple(name.strip().lower() for name in names if name.strip()),
         pretrained=pretrained if isinstance(pretrained, str) else "" if pretrained else None,
@@ -70,7 +69,7 @@ def run(
         ranks=ranks,
     )
     home = path_of(download)
-    allowance = reading_allowance(parse_duration(time), request.cpus)
+    allowance = reading_allowance(seconds, request.cpus)
     with understood(download, config, options, allowance, share_read_by(out)) as read:
         code = (estimators, features, score, higher_is_better)
         own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
@@ -101,15 +100,3 @@ def _with_encoder(options: Options, pretrained: str | None) -> Options:
     """A named encoder makes the embeddings view, and so is part of what the run is."""
     embeddings = options.views.get("embeddings", {}) | {"pretrained": pretrained}
     return structs.replace(options, views=options.views | {"embeddings": embeddings}) if pretrained else options
-
-
-def parse_duration(time: str | float) -> float:
-    seconds = float(time) if not isinstance(time, str) else 0.0
-    part = r"(\d++(?:\.\d++)?)\s*+([a-z]*+)\s*+"
-    if isinstance(time, str) and re.fullmatch(f"(?:{part})+", time.strip().lower()):
-        seconds = sum(
-            float(amount) * UNIT_SECONDS.get(unit, math.nan) for amount, unit in re.findall(part, time.lower())
-        )
-    if not 0 < seconds < math.inf:
-        raise InputError(f"--time: {time!r} is not a length of time. Write it as 45s, 10m or 2h.")
-    return seconds

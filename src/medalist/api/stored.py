@@ -1,4 +1,4 @@
-"""A run folder, opened."""
+"""A run folder, opened. Each method imports its own machinery, so that a command pays for no other's."""
 
 import html
 import io
@@ -6,26 +6,25 @@ import math
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from msgspec import structs
 
 from medalist import storage
-from medalist.api.inspection import PathLike, describe
-from medalist.competition.submission import submission_bytes
-from medalist.engine.exchange import export_tables
-from medalist.engine.predictor import Predictor
+from medalist.api.arguments import PathLike, usable_cpus
 from medalist.engine.record import IMPORTED, RunRecord
 from medalist.engine.store import RunFolder
 from medalist.errors import InputError
-from medalist.report.page import write_report
+
+if TYPE_CHECKING:
+    from medalist.engine.predictor import Predictor
 
 
 class Run:
     """The result of `run` or `load`."""
 
-    def __init__(self, path: Path, cpus: int, trust: bool) -> None:
+    def __init__(self, path: Path, cpus: int | None, trust: bool) -> None:
         self.path, self._cpus, self._trust = path, cpus, trust
         self._folder = RunFolder(path.absolute())
         self.record: RunRecord = self._folder.load_record()
@@ -43,26 +42,32 @@ class Run:
 
     def predict(self, rows: Any, out: PathLike | None = None) -> pl.DataFrame:
         """The submission for new test rows: a file, a folder, or a pandas or Polars frame. Also written to `out`."""
+        from medalist.competition.submission import submission_bytes
+
         source = Path(rows) if isinstance(rows, str | os.PathLike) else rows
         if out is not None and isinstance(source, Path) and Path(out).resolve().is_relative_to(source.resolve()):
             raise InputError(f"--out: writing {out} would change the input {source}. Name a file outside it.")
         frame = self._predictor.predict(source)
         if out is not None:
-            write_output(Path(out), submission_bytes(self._predictor.reading.layout, frame))
+            _write_output(Path(out), submission_bytes(self._predictor.reading.layout, frame))
         return frame
 
     def write_report(self) -> Path:
         """Write `report.html` again, with no deadline."""
+        from medalist.report.page import write_report
+
         return write_report(self._folder)
 
     def export(self, out: PathLike) -> list[Path]:
         """Write the folds, the out-of-fold and test predictions, and the feature table as Parquet files in `out`."""
+        from medalist.engine.exchange import export_tables
+
         tables = {Path(out) / f"{name}.parquet": table for name, table in export_tables(self._folder).items()}
         if taken := [path for path in tables if path.exists()]:
             raise InputError(f"--out: {taken[0]} already exists. Name another folder.")
         for path, table in tables.items():
             table.write_parquet(content := io.BytesIO())
-            write_output(path, content.getvalue())
+            _write_output(path, content.getvalue())
         return list(tables)
 
     def record_leaderboard(self, score: float) -> None:
@@ -82,7 +87,7 @@ class Run:
 
     def __str__(self) -> str:
         record = self.record
-        lines = [describe(decision) for decision in record.decisions]
+        lines = list(map(str, record.decisions))
         lines += [f"warning: {finding.message} {finding.advice}" for finding in record.findings]
         lines += [f"failed: {name}: {reason}" for name, reason in record.failures.items()]
         used = sorted((model for model in record.models if model.weight > 0), key=lambda model: -model.weight)
@@ -93,7 +98,8 @@ class Run:
             )
         if record.cv is not None:
             spread = "" if record.cv_spread is None else f" ± {record.cv_spread:.2g} over folds"
-            plain = f"; {record.cv_plain:.5g} before weighting for shift" if record.cv_plain != record.cv else ""
+            weighted = record.cv_plain not in (None, record.cv)
+            plain = f"; {record.cv_plain:.5g} before weighting for shift" if weighted else ""
             lines.append(f"cv {record.metric}: {record.cv:.5g}{spread}, on {record.cv_rows:,} rows{plain}")
         if record.stopped_early:
             lines.append("stopped early: more models no longer improved the blend")
@@ -104,28 +110,22 @@ class Run:
         return "\n".join(lines)
 
     @cached_property
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> "Predictor":
+        from medalist.engine.predictor import Predictor
+
         if not self.record.models:
             raise InputError(f"{self.path} has no trained model. Repeat its `run` command to finish it.")
         if self.record.models[0].family == IMPORTED:
             raise InputError(f"{self.path} is a blend of predictions and holds no model. Predict with one of its runs.")
-        return Predictor(self._folder, self._cpus, self._trust)
+        return Predictor(self._folder, usable_cpus(self._cpus), self._trust)
 
 
 def load(run: PathLike, *, cpus: int | None = None, trust: bool = False) -> Run:
     """Open a run folder. Nothing in it is executed, unless it holds its maker's own code and you `trust` that."""
-    return Run(Path(run), usable_cpus(cpus), trust)
+    return Run(Path(run), cpus, trust)
 
 
-def usable_cpus(wanted: int | None) -> int:
-    if wanted is not None and wanted < 1:
-        raise InputError(f"--cpus: {wanted} is too few. Give 1 or more.")
-    from joblib import cpu_count  # It knows a container's quota and the process's affinity.
-
-    return wanted or cpu_count()
-
-
-def write_output(path: Path, content: bytes) -> None:
+def _write_output(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         storage.write_atomically(path, content)

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -21,13 +21,12 @@ app = typer.Typer(
 
 
 @app.command()
+@flags.taking(flags.READING | flags.SPLITTING)
 def run(
     download: flags.Download,
     time: Annotated[str, Option(help="The deadline for the whole process: 45s, 10m, 2h.")] = "10m",
-    metric: flags.Metric = None,
     out: flags.Out = None,
     models: Annotated[str | None, Option(metavar="A,B", help="Use only these; see `medalist models`.")] = None,
-    seed: flags.Seed = None,
     cpus: flags.Cpus = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Train on a Ray cluster: HOST:PORT or auto.")] = None,
     ranks: Annotated[int | None, Option(help="Train the main network on this many of the cluster's processes.")] = None,
@@ -39,59 +38,40 @@ def run(
         bool, Option("--fixed-plan", help="Run the plan as it is: no repeats, no model dropped.")
     ] = False,
     quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
-    config: flags.Config = None,
-    target: flags.Target = None,
-    id: flags.Id = None,
-    ignore: flags.Ignore = None,
-    columns: flags.ColumnKinds = None,
-    weight: flags.Weight = None,
-    train: flags.File = None,
-    test: flags.File = None,
-    labels: flags.File = None,
-    sample: flags.File = None,
-    extra: flags.Extra = None,
-    folds: flags.Folds = None,
-    validation: flags.Validation = None,
-    group: flags.Group = None,
-    time_column: flags.TimeColumn = None,
-    rows_per_class: flags.RowsPerClass = None,
-    share: flags.Share = None,
+    **options: Any,
 ) -> None:
     """Train, blend, and write a submission and a report before the deadline."""
-    options = flags.as_options(locals())
     try:
-        print(medalist.run(**options, began=medalist.IMPORTED_AT))
+        result = medalist.run(
+            download,
+            time=time,
+            out=out,
+            models=models or (),
+            cpus=cpus,
+            cluster=cluster,
+            ranks=ranks,
+            pretrained=pretrained,
+            train_only=train_only or None,  # Without the flag, medalist.toml decides.
+            fixed_plan=fixed_plan,
+            quiet=quiet,
+            began=medalist.IMPORTED_AT,
+            **flags.as_options(options),
+        )
     except KeyboardInterrupt:
         print("medalist: interrupted. The best submission so far is kept; the same command resumes.", file=sys.stderr)
         raise
+    print(result)
 
 
 @app.command()
+@flags.taking(flags.READING | flags.SPLITTING)
 def inspect(
     download: flags.Download,
-    metric: flags.Metric = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    seed: flags.Seed = None,
-    config: flags.Config = None,
-    target: flags.Target = None,
-    id: flags.Id = None,
-    ignore: flags.Ignore = None,
-    columns: flags.ColumnKinds = None,
-    weight: flags.Weight = None,
-    train: flags.File = None,
-    test: flags.File = None,
-    labels: flags.File = None,
-    sample: flags.File = None,
-    extra: flags.Extra = None,
-    folds: flags.Folds = None,
-    validation: flags.Validation = None,
-    group: flags.Group = None,
-    time_column: flags.TimeColumn = None,
-    rows_per_class: flags.RowsPerClass = None,
-    share: flags.Share = None,
+    **options: Any,
 ) -> None:
     """Say what was understood and why; train nothing."""
-    inspection = medalist.inspect(**flags.as_options(locals() | {"json": None}))
+    inspection = medalist.inspect(download, **flags.as_options(options))
     print(inspection.to_json() if json else inspection)
 
 
@@ -109,20 +89,14 @@ def predict(
 
 
 @app.command()
+@flags.taking(flags.READING)
 def check(
     submission: Annotated[Path, Argument(help="The file to upload.", show_default=False)],
     download: flags.Download,
-    metric: flags.Metric = None,
-    config: flags.Config = None,
-    target: flags.Target = None,
-    id: flags.Id = None,
-    train: flags.File = None,
-    test: flags.File = None,
-    labels: flags.File = None,
-    sample: flags.File = None,
+    **options: Any,
 ) -> None:
     """Say whether the leaderboard would accept a submission."""
-    if problems := medalist.check(**flags.as_options(locals())):
+    if problems := medalist.check(submission, download, **flags.as_options(options)):
         raise medalist.InputError("\n  ".join([f"{submission} would be refused:", *problems]))
     print(f"{submission} is valid")
 
