@@ -38,12 +38,11 @@ class Cluster:
         self.nodes = []
         self._started = []
 
-    def start(self, nodes, gpus=0):
-        """`gpus` are only declared to Ray."""
+    def start(self, nodes):
         self._launch(gcs_server_port=self.port, num_cpus=0, num_gpus=0)
         # One at a time: nodes that start together choose the same names for their sockets.
         for _ in range(nodes):
-            self.nodes.append(self._launch(gcs_address=self.address, num_cpus=1, num_gpus=gpus))
+            self.nodes.append(self._launch(gcs_address=self.address, num_cpus=1, num_gpus=0))
         return self
 
     def kill(self, node):

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 from contests import binary_contest
+from msgspec import structs
 
 import medalist
 from medalist.competition.schema import Schema
@@ -16,6 +17,7 @@ from medalist.engine.cluster import connection, parcels
 from medalist.engine.machines import Machine, fitted, placed
 from medalist.engine.orders import Reply, Train
 from medalist.engine.plans.recipe import Recipe, Situation
+from medalist.engine.store import RunFolder
 
 CNN, TREES = Recipe("cnn", "cnn", "images", threads=4), Recipe("lightgbm", "lightgbm", "table")
 
@@ -58,6 +60,23 @@ def test_a_network_is_shared_where_that_pays_or_is_asked_for(machines, options, 
 def test_a_team_shrinks_with_its_cluster():
     smaller = fitted(place([Machine(8, 0)] * 3)[1], [Machine(8, 0)] * 2)
     assert (smaller.ranks, smaller.threads) == (2, 16)
+
+
+def test_a_shared_networks_readers_run_only_the_fold_that_it_has():
+    sentence = Recipe("sentence", "sentence", "sentence", refit="never", nested=True)
+    reader = Recipe("lightgbm-sentence", "lightgbm", "table", refit="never", inputs=("sentence",))
+    plan = place([Machine(8, 0)] * 2, ranks=2, plan=[TREES, sentence, reader])
+    assert [recipe.folds for recipe in plan] == [None, 1, 1]
+
+
+def test_replay_refuses_a_network_that_several_processes_shared(tmp_path):
+    download = binary_contest(tmp_path / "download").folder
+    run = medalist.run(download, models="linear", folds=2, cpus=1, quiet=True, report=False, out=tmp_path / "run")
+    for recipe in (folder := RunFolder(run.path)).load_recipes():
+        folder.save_recipe(structs.replace(recipe, ranks=2))
+    with pytest.raises(medalist.InputError, match="--ranks 1"):
+        medalist.replay(run.path, out=tmp_path / "again")
+    assert not (tmp_path / "again").exists()
 
 
 def test_ranks_need_a_network():

@@ -4,6 +4,8 @@ import itertools
 import os
 import shutil
 import subprocess
+from importlib.util import find_spec
+from pathlib import Path
 
 
 def find_gpus() -> list[str]:
@@ -26,8 +28,6 @@ def find_gpus() -> list[str]:
 
 
 def _torch_has_cuda() -> bool:
-    from importlib.util import find_spec
-
     spec = find_spec("torch")
     folders = (spec and spec.submodule_search_locations) or []
-    return any("torch_cuda" in name for folder in folders for name in os.listdir(f"{folder}/lib"))  # noqa: PTH208
+    return any(any(Path(folder).glob("lib/*torch_cuda*")) for folder in folders)

@@ -52,21 +52,20 @@ def placed(plan: list[Recipe], situation: Situation, machines: list[Machine], ra
             f"--ranks: the plan has no large network. Name one of {', '.join(LARGE_NETWORKS)} in --models."
         )
     main = max(networks, key=lambda recipe: (not recipe.spare, recipe.share), default=None)
+    if main and (count := ranks or _paying_ranks(main, situation, machines)) > 1:
+        # A spare recipe would wait for ever for the whole cluster, and a reader for the folds that it never runs.
+        shared = structs.replace(main, threads=situation.cpus, ranks=count, folds=1, refit="never", spare=False)
+        readers = {recipe.name: structs.replace(recipe, folds=1) for recipe in plan if main.name in recipe.inputs}
+        plan = [shared if recipe is main else readers.get(recipe.name, recipe) for recipe in plan]
+    return [fitted(_with_gpu_batch(recipe, situation, machines), machines) for recipe in plan]
 
-    def place(recipe: Recipe) -> Recipe:
-        if recipe.family == "sentence" and gpu_hosts(recipe, machines):
-            # Its usual batch leaves a GPU waiting; the other networks' batches grow by themselves.
-            busy = {"batch_size": min(max(situation.train_count // 1000, 32), 256)}
-            return structs.replace(recipe, settings=busy | recipe.settings)
+
+def _with_gpu_batch(recipe: Recipe, situation: Situation, machines: list[Machine]) -> Recipe:
+    """The sentence model's usual batch leaves a GPU waiting. The other networks' batches grow by themselves."""
+    if recipe.family != "sentence" or not gpu_hosts(recipe, machines):
         return recipe
-
-    def spread(recipe: Recipe) -> Recipe:
-        if (count := ranks or _paying_ranks(recipe, situation, machines)) == 1:
-            return recipe
-        # A spare recipe would wait for ever for the whole cluster.
-        return structs.replace(recipe, threads=situation.cpus, ranks=count, folds=1, refit="never", spare=False)
-
-    return [fitted(place(spread(recipe) if recipe is main else recipe), machines) for recipe in plan]
+    busy = {"batch_size": min(max(situation.train_count // 1000, 32), 256)}
+    return structs.replace(recipe, settings=busy | recipe.settings)
 
 
 def _paying_ranks(recipe: Recipe, situation: Situation, machines: list[Machine]) -> int:

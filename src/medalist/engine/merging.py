@@ -34,13 +34,11 @@ def merge(paths: list[Path], folder: RunFolder) -> None:
             run_predictions(runs[path], like) if path in runs else file_predictions(path, like, Path(scratch))
             for path in paths
         ]
-    sources = [
-        each._replace(name=name) for each, name in zip(sources, distinct_names([s.name for s in sources]), strict=True)
-    ]
+    names = distinct_names([source.name for source in sources])
+    sources = [source._replace(name=name) for source, name in zip(sources, names, strict=True)]
     folds = [_predicted_folds(source, problem) for source in sources]
-    identity = hashlib.sha256(
-        b"".join(each.out_of_fold.tobytes() + each.test.tobytes() for each in sources)
-    ).hexdigest()
+    content = b"".join(source.out_of_fold.tobytes() + source.test.tobytes() for source in sources)
+    identity = hashlib.sha256(content).hexdigest()
     metric = find_metric(problem.task.metric)
     with folder.claimed(identity):
         record = RunRecord(

@@ -29,6 +29,10 @@ def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
     while stage:
         stages.append(stage)
         stage = {(source, fold) for name, fold in stage for source in recipes[name].sources}
+    if shared := [name for stage in stages for name, _ in stage if recipes[name].ranks > 1]:
+        raise InputError(
+            f"Several processes trained {shared[0]} together, which one cannot repeat. Train it with --ranks 1."
+        )
 
     def order(name: str, fold: int) -> Train:
         result = original.load_result(name, fold)

@@ -41,7 +41,14 @@ class Nodes:
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
 
-    def check(self, node_ids: Iterable[str]) -> None:
+    def remaining(self) -> dict[str, Node]:
+        """For an order that needs a node. The last may have gone while its inputs were being packed."""
+        if not (live := self.live):
+            raise Lost("every node was lost")
+        return live
+
+    def check(self, node_ids: Iterable[str] = ()) -> None:
+        """Raise `Lost` if the run has ended or one of these nodes has gone."""
         if self._closed.is_set():
             raise Lost("the run has ended")
         if gone := [self._seen[node_id].address for node_id in node_ids if node_id not in self.live]:

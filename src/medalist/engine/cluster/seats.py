@@ -74,7 +74,7 @@ class Seats:
 
     def _reserve(self, demand: Demand) -> Seat:
         self.release_idle()
-        node_ids = list(self._nodes.live)
+        node_ids = list(self._nodes.remaining())
         group = placement_group([demand.resources], bundle_label_selector=[among(node_ids)])
         try:
             while not group.wait(POLLING_SECONDS):

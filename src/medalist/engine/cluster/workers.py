@@ -47,7 +47,7 @@ class ClusterWorkers(Workers):
 
     def carry_out(self, order: Order, patience: float) -> Reply:
         try:
-            self._nodes.check([])
+            self._nodes.check()
             if isinstance(order, BuildView) or not self._nodes.live:
                 return self._at_home(order, patience)
             if isinstance(order, Train) and order.recipe.ranks > 1:
@@ -64,9 +64,9 @@ class ClusterWorkers(Workers):
                 parcels.unpack(parcel, path)
         return delivery.reply
 
-    def run_all(self, orders: Iterable[Order], side_by_side: bool = True) -> None:
+    def run_all(self, orders: Iterable[Order]) -> None:
         """With no deadline, an order could wait for ever on a busy cluster."""
-        self._home.run_all(orders, side_by_side)
+        self._home.run_all(orders)
 
     def close(self) -> None:
         super().close()
@@ -85,7 +85,7 @@ class ClusterWorkers(Workers):
         else:
             self._check_fit(order, self._home.machines)
         with self._home_cores:
-            self._nodes.check([])
+            self._nodes.check()
             self._home.log = self.log
             return self._home.carry_out(order, patience)
 
@@ -98,7 +98,7 @@ class ClusterWorkers(Workers):
 
     def _as_team(self, order: Train, patience: float) -> Delivery:
         asked, supplies = time.monotonic(), self._ship(order)
-        outposts = {node_id: node.outpost for node_id, node in self._nodes.live.items()}
+        outposts = {node_id: node.outpost for node_id, node in self._nodes.remaining().items()}
         resources = self._demand(order).resources
 
         def awaited(call: Any) -> Any:
@@ -133,7 +133,7 @@ class ClusterWorkers(Workers):
         memories = [machine.memory for machine in hosts or machines if machine.cpus >= cores]
         most_memory = max(memories) if ranks == 1 else min(memories) / math.ceil(ranks / len(memories))
         size = parcels.size_of(parcels.inputs(order)) if isinstance(order, Train) else 0
-        return Demand.of(cores, bool(hosts), size, most_memory)
+        return Demand.of(cores, 1 if hosts else 0, size, most_memory)
 
     def _check_fit(self, order: Order, machines: list[Machine]) -> None:
         if isinstance(order, Train) and fitted(order.recipe, machines) != order.recipe:
