@@ -11,13 +11,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from medalist import storage
 from medalist.api.inspection import understood
-from medalist.engine.orders import BuildView, Predict, Train
+from medalist.engine.orders import BuildView, Predict, Slot, Train
 from medalist.engine.own_code import OWN, OwnCode
 from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import REFIT
 from medalist.engine.session import Session
 from medalist.engine.store import RunFolder
-from medalist.engine.units import prediction_file
+from medalist.engine.units import PREDICTIONS
 from medalist.engine.workers import LocalWorkers
 from medalist.features.catalogue import load_view_module
 from medalist.models.catalogue import FAMILIES
@@ -85,6 +85,7 @@ def test_a_family_learns_stores_replays_and_predicts_rows_alone(family, opened, 
     storage.save(
         tmp_path / view, module.transform(state, structs.replace(session.rows, main=session.rows.main[picked]))
     )
-    workers.run_all([Predict(recipe, str(folder.path), 0, str(tmp_path), len(picked))])
-    alone = np.load(prediction_file(tmp_path, recipe.name, 0))
+    np.save(tmp_path / PREDICTIONS, np.zeros_like(result.test[None, : len(picked)]))
+    workers.run_all([Predict(recipe, str(folder.path), str(tmp_path), [Slot(recipe, 0, 0)])])
+    [alone] = np.load(tmp_path / PREDICTIONS)
     np.testing.assert_allclose(alone, result.test[[-1, -7]], atol=0.02, rtol=0.002)

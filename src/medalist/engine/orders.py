@@ -57,13 +57,22 @@ class Train(_Order, frozen=True):
         return structs.replace(self, limit=self.limit - seconds)
 
 
+class Slot(Struct, frozen=True):
+    """A stored unit, and its place among the predictions of new rows."""
+
+    recipe: Recipe
+    fold: int
+    place: int
+    inputs: tuple[int, ...] = ()
+    """The places of the predictions that it reads."""
+
+
 class Predict(_Order, frozen=True):
-    """Predict new rows, whose views lie in `scratch`, and leave the predictions there."""
+    """Fill `slots`, all of its recipe's runtime, in the file of predictions. That and the views lie in `scratch`."""
 
     folder: str
-    fold: int
     scratch: str
-    rows: int
+    slots: list[Slot]
 
 
 Order = Prepare | BuildView | Train | Predict

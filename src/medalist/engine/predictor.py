@@ -2,6 +2,7 @@
 
 import tempfile
 import weakref
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +11,22 @@ import polars as pl
 
 from medalist import storage
 from medalist.competition.reading import read_new_rows
+from medalist.competition.schema import Rows
 from medalist.competition.submission import Sheet, submission_frame
 from medalist.engine.judge import predict_ensemble
-from medalist.engine.orders import Predict
+from medalist.engine.orders import Predict, Slot
 from medalist.engine.own_code import load_own_code
 from medalist.engine.publisher import sheet_answers
 from medalist.engine.session import stacker_features
 from medalist.engine.store import RunFolder
-from medalist.engine.units import prediction_file
+from medalist.engine.units import PREDICTIONS
 from medalist.engine.workers import LocalWorkers
 from medalist.features.catalogue import load_view_module
-from medalist.metrics.task import Answers
+from medalist.metrics.task import Answers, total_width
+from medalist.models.catalogue import find_family
 
 FEWEST_SHARED_ROWS = 2000
-"""On fewer rows, starting another process costs more than it saves."""
+"""On fewer rows, another process or another order costs more than it saves."""
 
 
 class Predictor:
@@ -35,8 +38,17 @@ class Predictor:
         members = [member for at, member in enumerate(self._ensemble.members) if self._ensemble.blend.reads(at)]
         units = {(part.recipe, part.fold) for member in members for part in member.contributions}
         sources = {(name, fold) for recipe, fold in units for name in recipes[recipe].inputs}
-        self._stages = [[(recipes[name], fold) for name, fold in sorted(stage)] for stage in (sources, units - sources)]
-        views = {recipe.view for stage in self._stages for recipe, _ in stage}
+        self._places = places = {unit: place for place, unit in enumerate(sorted(units | sources))}
+        self._stages = [
+            [
+                Slot(
+                    recipes[name], fold, places[name, fold], tuple(places[read, fold] for read in recipes[name].inputs)
+                )
+                for name, fold in sorted(stage)
+            ]
+            for stage in (sources, units - sources)
+        ]
+        views = {recipes[name].view for name, _ in places}
         self._states = {view: storage.load(folder.view_state(view), load_view_module(view).State) for view in views}
         self._workers = LocalWorkers(cpus)
         weakref.finalize(self, self._workers.close)
@@ -51,16 +63,30 @@ class Predictor:
             scratch = Path(temporary)
             rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
             rows = self._own.with_features(rows)
-            for view, state in self._states.items():
-                storage.save(scratch / "views" / view, load_view_module(view).transform(state, rows))
-            for stage in self._stages:
-                folder, views, count = str(self._folder.path), str(scratch / "views"), len(rows.main)
-                orders = [Predict(recipe, folder, fold, views, count) for recipe, fold in stage]
-                self._workers.run_all(orders, side_by_side=count > FEWEST_SHARED_ROWS)
+            units = self._predict_units(rows, scratch / "views")
             predictions = predict_ensemble(
                 self._ensemble,
-                lambda unit: np.load(prediction_file(scratch / "views", unit.recipe, unit.fold)),
+                lambda unit: units[self._places[unit.recipe, unit.fold]],
                 stacker_features(reading.schema, rows),
                 problem.task.class_counts,
             )
         return sheet_answers(predictions, self._ensemble, problem, sheet), sheet
+
+    def _predict_units(self, rows: Rows, scratch: Path) -> np.ndarray:
+        for view, state in self._states.items():
+            storage.save(scratch / view, load_view_module(view).transform(state, rows))
+        shape = (len(self._places), len(rows.main), total_width(self._problem.task.class_counts))
+        predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", np.float32, shape))
+        for stage in self._stages:
+            batches = _by_runtime(stage) if len(rows.main) < FEWEST_SHARED_ROWS else [[slot] for slot in stage]
+            self._workers.run_all(
+                Predict(slots[0].recipe, str(self._folder.path), str(scratch), slots) for slots in batches
+            )
+        return predictions
+
+
+def _by_runtime(slots: list[Slot]) -> list[list[Slot]]:
+    batches = defaultdict(list)
+    for slot in slots:
+        batches[find_family(slot.recipe.family, slot.recipe.view).runtime].append(slot)
+    return list(batches.values())

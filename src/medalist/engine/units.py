@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +27,14 @@ from medalist.models.family import Family
 from medalist.models.fitting import Piece, fit_model, fit_nested, predict_models
 
 STORING_SECONDS = 0.15
+PREDICTIONS = "predictions.npy"
+"""(slots, rows, total width), mapped by every process that predicts the same new rows."""
 
 
 def carry_out(order: Order, received: float) -> None:
-    family = find_family(order.recipe.family, order.recipe.view)
     match order:
         case Prepare():
-            _settings(family, order.recipe)
+            _settings(find_family(order.recipe.family, order.recipe.view), order.recipe)
             if order.view_settings:
                 view = load_view_module(order.recipe.view)
                 _converted(order.view_settings, view.Settings, f"the {order.recipe.view} view")
@@ -42,11 +43,7 @@ def carry_out(order: Order, received: float) -> None:
         case Train():
             train(order, received)
         case Predict():
-            _predict(order, family)
-
-
-def prediction_file(scratch: Path, recipe: str, fold: int) -> Path:
-    return scratch / f"{recipe} {fold}.npy"
+            _predict(order)
 
 
 def _settings(family: Family, recipe: Recipe) -> Any:
@@ -93,11 +90,8 @@ def train(order: Train, received: float, now: Callable[[], float] = time.monoton
     """The ranks of a data-parallel unit read one clock, `now`, and only one of them stores."""
     folder, recipe = RunFolder(Path(order.folder)), order.recipe
     family = find_family(recipe.family, recipe.view)
-    problem, settings, view = (
-        _problem(folder),
-        _settings(family, recipe),
-        _view(folder.cached(recipe.view), recipe.view),
-    )
+    problem, settings = _problem(folder), _settings(family, recipe)
+    view = _view(folder.cached(recipe.view), recipe.view)
     train_count = len(problem.targets)
     for name in recipe.inputs:
         source = folder.load_result(name, order.fold)
@@ -142,15 +136,16 @@ def train(order: Train, received: float, now: Callable[[], float] = time.monoton
     storage.save(folder.result(recipe.name, order.fold), result)
 
 
-def _predict(order: Predict, family: Family) -> None:
-    scratch, recipe = Path(order.scratch), order.recipe
-    view = _view(scratch / recipe.view, recipe.view)
-    for name in recipe.inputs:
-        view = view.with_predictions(name, np.load(prediction_file(scratch, name, order.fold)))
-    models = _models(RunFolder(Path(order.folder)).weights(recipe.name, order.fold), family)
-    np.save(
-        prediction_file(scratch, recipe.name, order.fold), predict_models(family, models, view, np.arange(order.rows))
-    )
+def _predict(order: Predict) -> None:
+    scratch, folder = Path(order.scratch), RunFolder(Path(order.folder))
+    predictions = np.asarray(np.load(scratch / PREDICTIONS, mmap_mode="r+"))
+    for slot in order.slots:
+        recipe = slot.recipe
+        family, view = find_family(recipe.family, recipe.view), _view(scratch / recipe.view, recipe.view)
+        for name, place in zip(recipe.inputs, slot.inputs, strict=True):
+            view = view.with_predictions(name, predictions[place])
+        models = _models(folder, recipe.name, slot.fold, family)
+        predictions[slot.place] = predict_models(family, models, view, np.arange(predictions.shape[1]))
 
 
 @lru_cache(maxsize=1)
@@ -164,7 +159,7 @@ def _view(path: Path, name: str) -> Any:
     return storage.load(path, Table if name == "table" else load_view_module(name).View)
 
 
-@lru_cache(maxsize=256)
-def _models(path: Path, family: Family) -> list[list[Piece[Any]]]:
+@cache
+def _models(folder: RunFolder, recipe: str, fold: int, family: Family) -> list[list[Piece[Any]]]:
     weights = family.load().Weights
-    return storage.load(path, list[list[Piece[weights]]])  # type: ignore[valid-type]
+    return storage.load(folder.weights(recipe, fold), list[list[Piece[weights]]])  # type: ignore[valid-type]

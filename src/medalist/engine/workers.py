@@ -82,12 +82,12 @@ class Workers(ABC):
             raise reply
         return Outcome(order, reply)
 
-    def run_all(self, orders: Iterable[Order], side_by_side: bool = True) -> None:
+    def run_all(self, orders: Iterable[Order]) -> None:
         """Carry out orders that have no deadline, and raise at the first failure."""
         waiting = list(orders)
         try:
             while waiting or self.running:
-                if waiting and (not self.running or (side_by_side and waiting[0].cores <= self.free_cores)):
+                if waiting and (not self.running or waiting[0].cores <= self.free_cores):
                     self.submit(waiting.pop(0))
                 elif (outcome := self.wait(1)) and (reply := outcome.reply).error:
                     if reply.bad_input:

@@ -50,10 +50,8 @@ def read_columns(columns: Columns, frame: pl.DataFrame) -> tuple[dict[str, list[
     """The numbers by family, and the keys."""
     numbers: dict[str, list[Feature]] = {"plain": [], "date": [], "cycle": [], "part": []}
     numbers["plain"] = [Feature(name, (name,), as_floats(frame[name])) for name in columns.numbers]
-    labels = [
-        Labels(name, (name,), "plain", frame[name].to_frame().select(folded(pl.first())).to_series())
-        for name in columns.categories
-    ]
+    categories = pl.DataFrame([frame[name] for name in columns.categories]).select(folded(pl.all()))
+    labels = [Labels(values.name, (values.name,), "plain", values) for values in categories]
     labels += [Labels(f"{name} (level)", (name,), "level", frame[name].cast(pl.String)) for name in columns.stepped]
     for name, titles in columns.dates.items():
         parts = _date_parts(frame[name])

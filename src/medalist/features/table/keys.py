@@ -38,9 +38,10 @@ def learn_levels(values: pl.Series) -> list[str]:
 
 
 def encode(labels: Labels, levels: list[str]) -> Key:
-    positions = labels.values.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
-    codes = (positions + FIRST_LEVEL).fill_null(UNSEEN).to_numpy(writable=True)
-    codes[labels.values.is_null().to_numpy()] = MISSING
+    positions = labels.values.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Float64).to_numpy()
+    codes = np.where(np.isnan(positions), UNSEEN, positions + FIRST_LEVEL).astype(np.int32)
+    if labels.values.has_nulls():
+        codes[labels.values.is_null().to_numpy()] = MISSING
     return Key(Origin(labels.name, labels.sources, labels.family, len(levels) + FIRST_LEVEL), codes)
 
 
