@@ -9,7 +9,7 @@ from related.museum import day, link, museum, source_of
 
 from medalist import storage
 from medalist.competition.schema import Rows
-from medalist.features.sentences import brief
+from medalist.features.sentences.building import brief
 from medalist.models.catalogue import find_family
 from medalist.models.clock import Clock
 from medalist.models.fitting import fit_model, predict_models

@@ -5,7 +5,8 @@ import pytest
 
 from medalist import storage
 from medalist.competition.schema import Rows
-from medalist.features.text import characters, cleaning, content_words, ngrams, tokens, words
+from medalist.features.text import cleaning, ngrams, tokens
+from medalist.features.text.ngram_views import characters, content_words, words
 
 
 def listed(view, row):

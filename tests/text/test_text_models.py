@@ -6,7 +6,8 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from medalist.competition.schema import Rows
-from medalist.features.text import characters, content_words, ngrams, tokens, words
+from medalist.features.text import ngrams, tokens
+from medalist.features.text.ngram_views import characters, content_words, words
 from medalist.models.clock import Clock
 from medalist.models.text import language_model, linear, naive_bayes, network, tables
 

@@ -10,4 +10,7 @@ VIEWS = {"table": "medalist.features.table.build", **pictures.VIEWS, **text.VIEW
 
 
 def load_view_module(name: str) -> ViewModule:
-    return cast(ViewModule, import_module(VIEWS[name]))
+    """Views that share a module are objects in it, named `module:object`."""
+    path, _, member = VIEWS[name].partition(":")
+    module = import_module(path)
+    return cast(ViewModule, getattr(module, member) if member else module)

@@ -1,4 +1,4 @@
-"""What the sentence views share. They differ only in how much they write and pretrain."""
+"""The sentence views. They differ only in how much they write and pretrain."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -25,7 +25,7 @@ CHUNK_ROWS = 50_000
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+class SentenceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     longest_field: Positive = 64
     rare: int = 10
     """Tokens seen this many times or fewer become one unknown token."""
@@ -36,7 +36,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """Over all epochs."""
 
 
-class State(Struct, frozen=True):
+class SentenceState(Struct, frozen=True):
     fields: list[Field]
     longest_field: int
     vocabulary: list[str]
@@ -46,26 +46,32 @@ class State(Struct, frozen=True):
 class SentenceView:
     defaults: dict[str, Any] = field(default_factory=dict)
 
-    def build(self, source: Source) -> Built[State, Sentences]:
-        settings, fields = msgspec.convert(self.defaults | source.settings, Settings), learn_fields(source)
+    Settings, State, View = SentenceSettings, SentenceState, Sentences
+
+    def build(self, source: Source) -> Built[SentenceState, Sentences]:
+        settings, fields = msgspec.convert(self.defaults | source.settings, SentenceSettings), learn_fields(source)
         known = sample_of(source, MOST_COUNTED_ROWS)
         with one_pass():
             written = write_fields(fields, Rows(known, source.rows.sides), settings.longest_field)
             counts = pl.concat(tokens.group_by("token").len() for tokens in written).group_by("token").sum()
         common = counts.filter(pl.col("len") > settings.rare).sort("len", "token", descending=[True, False])
         vocabulary = list(dict.fromkeys(["<unknown>", *common["token"][:MOST_VOCABULARY]]))
-        state = State(fields, settings.longest_field, vocabulary)
+        state = SentenceState(fields, settings.longest_field, vocabulary)
         view = self.transform(state, source.rows)
         return Built(state, structs.replace(view, vectors=_pretrain(view, settings, source)))
 
-    def transform(self, state: State, rows: Rows) -> Sentences:
+    def transform(self, state: SentenceState, rows: Rows) -> Sentences:
         chunks = [_encode(state, Rows(main, rows.sides)) for main in rows.main.iter_slices(CHUNK_ROWS)]
         tokens, fields, lengths = map(np.concatenate, zip(*chunks, strict=True))
         names, no_vectors = [field.name for field in state.fields], np.empty((0, 0), np.float32)
         return Sentences(tokens, fields, offsets_of(lengths), state.vocabulary, names, no_vectors)
 
 
-def _encode(state: State, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+full = SentenceView()
+brief = SentenceView({"longest_field": 24, "dimensions": 48, "window": 5, "most_pretrained_tokens": 1_200_000})
+
+
+def _encode(state: SentenceState, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     with one_pass():
         pieces = list(write_fields(state.fields, rows, state.longest_field))
     written = pl.concat(pieces)
@@ -75,7 +81,7 @@ def _encode(state: State, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return tokens[order].astype(np.int32), fields[order], np.bincount(owners)
 
 
-def _pretrain(view: Sentences, settings: Settings, source: Source) -> np.ndarray:
+def _pretrain(view: Sentences, settings: SentenceSettings, source: Source) -> np.ndarray:
     size, allowed = int(view.starts[source.known_count]), settings.most_pretrained_tokens
     sentences = [view.tokens[view.span(row)] for row in range(0, source.known_count, 1 + size // allowed)]
     epochs = int(np.clip(allowed // size, 1, settings.epochs))

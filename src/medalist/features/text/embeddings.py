@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from medalist.competition.schema import Rows
 from medalist.features.text import cleaning
-from medalist.features.text.cleaning import COLUMN_BREAK, Cleaner, make_cleaner
+from medalist.features.text.cleaning import Cleaner, make_cleaner
 from medalist.features.text.encoder import Encoder, choose_model
 from medalist.features.text.raw_text import LONGEST_CELL
 from medalist.features.text.style import is_english
@@ -42,9 +42,12 @@ def build(source: Source) -> Built[State, View]:
 
 def transform(state: State, rows: Rows) -> View:
     """A pair of texts is given as the sum, gap and product of its two vectors; other texts are read as one."""
-    encoder, texts = Encoder(state.model), state.cleaner.texts(rows.main)
-    if len(state.cleaner.columns) != 2:
-        return View((encoder.embed(texts) * encoder.width**0.5).astype(np.float16))
-    pairs = [text.split(COLUMN_BREAK) for text in texts]
-    left, right = (encoder.embed([pair[at] for pair in pairs]) * encoder.width**0.5 for at in (0, -1))
+    encoder, cleaner = Encoder(state.model), state.cleaner
+
+    def embedded(columns: list[str]) -> np.ndarray:
+        return encoder.embed(msgspec.structs.replace(cleaner, columns=columns).texts(rows.main)) * encoder.width**0.5
+
+    if len(cleaner.columns) != 2:
+        return View(embedded(cleaner.columns).astype(np.float16))
+    left, right = (embedded([column]) for column in cleaner.columns)
     return View(np.hstack([(left + right) / 2, np.abs(left - right), left * right]).astype(np.float16))
