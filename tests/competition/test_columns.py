@@ -7,8 +7,8 @@ from competition.downloads import halves, plain_rows, read, read_frames
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import LinkOption
-from medalist.competition.reading import read_new_rows
 from medalist.errors import InputError
 
 

@@ -49,6 +49,16 @@ def test_exported_predictions_blend_as_their_run_does_in_any_row_order(half_blin
     assert pl.read_parquet(tmp_path / "export" / "features.parquet")["is_test"].sum() == 100
 
 
+@pytest.mark.parametrize("target", ["fold", "row"])
+def test_a_target_may_share_a_name_with_an_exported_column(target, tmp_path):
+    features, signal = table(200)
+    contest = write_contest(tmp_path / "download", features, {target: signal})
+    run = medalist.run(contest.folder, metric="rmse", target=target, out=tmp_path / "run", **QUICK)
+    run.export(tmp_path / "export")
+    blended = medalist.blend([run.path, tmp_path / "export"], out=tmp_path / "blend")
+    np.testing.assert_allclose(read_submission(blended)[target], read_submission(run)[target], atol=0.1)
+
+
 def test_runs_with_other_folds_are_refused_until_they_share_a_fold_file(half_blind, contest, tmp_path):
     other = medalist.run(contest.folder, metric="auc", seed=5, out=tmp_path / "other", **QUICK)
     with pytest.raises(medalist.InputError, match="other folds"):

@@ -12,7 +12,6 @@ import polars as pl
 from medalist.competition.contents import read_contents
 from medalist.competition.layout import Layout, find_layout
 from medalist.competition.names import find_name, listing
-from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import Options
 from medalist.competition.rows import read_rows
 from medalist.competition.schema import Decision, Kind, Link, Rows, Schema
@@ -24,8 +23,6 @@ from medalist.competition.targets import find_targets
 from medalist.competition.task import read_task
 from medalist.errors import InputError
 from medalist.metrics.task import Task
-
-__all__ = ["Competition", "read_competition", "read_new_rows"]
 
 
 @dataclass(frozen=True)

@@ -87,11 +87,12 @@ def file_predictions(path: Path, like: RunFolder, scratch: Path) -> Predictions:
 
 def _column_names(problem: Problem) -> list[str]:
     """A number goes by its target's name, as does the second of two classes; more classes by `target=class`."""
-    return [
+    names = [
         name
         for head in problem.task.heads
         for name in ([f"{head.name}={label}" for label in head.classes] if head.class_count > 2 else [head.name])
     ]
+    return [f"predicted {name}" if name.lower() in {"fold", "row"} else name for name in names]
 
 
 def _as_columns(predictions: np.ndarray, problem: Problem) -> pl.DataFrame:

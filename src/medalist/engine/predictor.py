@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from medalist import storage
-from medalist.competition.reading import read_new_rows
+from medalist.competition.new_rows import read_new_rows
 from medalist.competition.schema import Rows
 from medalist.competition.submission import Sheet, submission_frame
 from medalist.engine.judge import predict_ensemble
