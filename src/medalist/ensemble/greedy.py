@@ -9,9 +9,12 @@ from medalist.ensemble.rules import answer, fit_rules
 
 STEPS = 16
 MOST_CELLS = 25_000
-MOST_HEDGED_ROWS = 2000
-LEADERS = 4
-HEDGE = 0.4
+HEDGE_ROWS = 1200
+"""On this many rows, half of the weight is hedged."""
+HEDGE_TOLERANCE = 0.03
+"""A model's part of the hedge falls by a factor of e for each such share that its loss is above the best."""
+LEAST_WEIGHT = 0.02
+"""Below this, a model does not repay its time in every later prediction."""
 
 
 def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
@@ -33,13 +36,11 @@ def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray
 
 
 def _hedged(weights: np.ndarray, losses: np.ndarray, rows: int) -> np.ndarray:
-    """On few rows the selection fits noise, so some of the weight goes evenly to the best models."""
-    if rows > MOST_HEDGED_ROWS:
-        return weights
-    leaders = [at for at in np.argsort(losses, kind="stable")[:LEADERS] if losses[at] <= 1.25 * losses.min()]
-    hedged = weights * (1 - HEDGE)
-    hedged[leaders] += HEDGE / len(leaders)
-    return hedged
+    """On few rows the selection fits noise, so some of the weight is shared among the models that are good alone."""
+    merits = np.exp((1 - (losses + 1e-30) / (losses.min() + 1e-30)) / HEDGE_TOLERANCE)
+    hedged = weights + HEDGE_ROWS / (HEDGE_ROWS + rows) * (merits / merits.sum() - weights)
+    hedged[hedged < min(LEAST_WEIGHT, hedged.max())] = 0
+    return hedged / hedged.sum()
 
 
 def _select(candidates: np.ndarray, costs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -25,6 +25,7 @@ Batcher = Callable[[np.ndarray], tuple[Tensor, ...]]
 CURVE_POINTS = 8
 CURVE_ROWS = 256
 PREDICTION_ROWS = 512
+RISING_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Schedule:
     epochs: float
     weight_decay: float = 0.0
     warm_up: float = 0.1
+    decays: bool = True
+    """Otherwise the rate stays level after a few steps."""
     label_smoothing: float = 0.0
     half_precision: bool = False
     """Use bfloat16 where the hardware has it."""
@@ -130,7 +133,7 @@ def train(
         loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
         loss.backward()
         team.average_gradients(network)
-        optimiser.step(_rate(progress, schedule.warm_up))
+        optimiser.step(_rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1))
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()

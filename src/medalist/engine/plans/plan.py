@@ -17,8 +17,6 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
         if unknown := [name for name in names if name not in known]:
             raise InputError(f"{option}: there is no model {unknown[0]!r}. Choose from {', '.join(known)}.")
     plan = _combined(situation)
-    if situation.named:
-        plan = [recipe for recipe in plan if recipe.family in situation.named]
     if taken := {recipe.name for recipe in own} & {recipe.name for recipe in plan}:
         raise InputError(f"estimators: {min(taken)!r} is the name of a built-in model. Choose another.")
     plan = plan[:1] + own + plan[1:]
@@ -48,7 +46,7 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
 def _combined(situation: Situation) -> list[Recipe]:
     table, words, drawn = tabular.recipes(situation), text.recipes(situation), pictures.recipes(situation)
     if situation.named:
-        return related.extend(drawn + words + table, situation)
+        return related.extend([each for each in drawn + words + table if each.family in situation.named], situation)
     if drawn:
         # The columns beside a picture seldom say much, so they get one quick model and no more.
         quick = [recipe for recipe in table + words if recipe.family == "linear"][:1]

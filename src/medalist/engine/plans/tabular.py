@@ -10,7 +10,7 @@ from medalist.engine.plans.recipe import Recipe, Situation
 from medalist.metrics.task import total_width
 
 TABLE_KINDS: tuple[Kind, ...] = ("number", "category", "datetime", "text", "colour")
-MOST_KERNEL_ROWS = 7000
+MOST_KERNEL_ROWS = 50_000
 CELLS_A_SECOND = 250_000
 """Roughly how many cells a core can boost to convergence in a second, for each tree a round."""
 
@@ -19,13 +19,12 @@ LARGE_SHARES = {"lightgbm": 2.0, "network": 1.0, "lightgbm-deep": 1.0}
 
 CROSSED: dict[str, Any] = {"skip": ("cycle",)}
 LEAN: dict[str, Any] = {"skip": ("cross", "cycle", "level", "aggregate", "text")}
-EXTRA_TREES: dict[str, Any] = {
-    "extra_trees": True,
-    "leaves": 31,
-    "leaf_rows": 5,
-    "feature_fraction": 0.25,
-    "learning_rate": 0.025,
-}
+BOOSTED: dict[str, Any] = {"leaves": 15, "learning_rate": 0.04, "feature_fraction": 0.3, "formulas": 30}
+EXTRA_TREES: dict[str, Any] = {"extra_trees": True, "leaf_rows": 5, "feature_fraction": 0.25, "learning_rate": 0.025}
+DEEP: dict[str, Any] = {"leaves": 127, "leaf_rows": 30, "feature_fraction": 0.2, "learning_rate": 0.02}
+SHALLOW: dict[str, Any] = CROSSED | {"depth": 4, "follow_metric": False}
+WAVES: dict[str, Any] = {"ramps": 0, "frequencies": 4, "members": 2, "width": 128}
+FOREST: dict[str, Any] = {"extra_trees": True, "leaf_rows": 3, "trees": 120, "feature_fraction": 0.3}
 
 
 def recipes(situation: Situation) -> list[Recipe]:
@@ -33,40 +32,52 @@ def recipes(situation: Situation) -> list[Recipe]:
     if not (schema.names(*TABLE_KINDS) or schema.side_columns):
         return []
     categorical = len(schema.names("category")) > 4 * len(schema.names("number"))
-    # Crossed keys are most of what a table of categories has to give, and mostly noise beside many numbers.
-    usual, other = (CROSSED, LEAN) if categorical else (LEAN, CROSSED)
-    shallow = {**CROSSED, "depth": 4, "follow_metric": False}
-    deep = {"leaves": 127, "leaf_rows": 30, "feature_fraction": 0.2, "learning_rate": 0.02, "follow_metric": False}
-    plan = [
-        Recipe("lightgbm", "lightgbm", "table", {"leaves": 15, "learning_rate": 0.04, "feature_fraction": 0.3}),
-        Recipe("linear", "linear", "table", {"skip": ("aggregate", "count")} if categorical else {}, share=0.7),
-        Recipe("kernel", "kernel", "table", share=1.5),
-        Recipe("lightgbm-extra", "lightgbm", "table", EXTRA_TREES | usual, share=2),
-        Recipe("catboost", "catboost", "table", CROSSED if categorical else {}, share=2),
-        Recipe("network-short", "network", "table", {"epochs": 12, "dropout": 0.25, "frequencies": 0}, share=0.7),
-        Recipe("catboost-shallow", "catboost", "table", shallow, share=1.2),
-        Recipe("network", "network", "table", share=1.5),
-        Recipe("kernel-smooth", "kernel", "table", {"shape": "matern", "width": 1.5, "passes": 2}, spare=True),
-        Recipe("lightgbm-wide", "lightgbm", "table", EXTRA_TREES | other | {"leaves": 63}, spare=True),
-        Recipe(
-            "forest",
-            "forest",
-            "table",
-            {"extra_trees": True, "leaf_rows": 3, "trees": 120, "feature_fraction": 0.3},
-            0.5,
-            spare=True,
-        ),
-        Recipe("network-long", "network", "table", {"epochs": 80, "depth": 3, "dropout": 0.15}, spare=True),
-        Recipe("lightgbm-deep", "lightgbm", "table", deep, spare=True),
-    ]
+    plan = _for_categories() if categorical else _for_numbers()
     if situation.train_count > MOST_KERNEL_ROWS and "kernel" not in situation.named:
         plan = [recipe for recipe in plan if recipe.family != "kernel"]
-    if situation.named:
-        plan = [recipe for recipe in plan if recipe.family in situation.named]
-    return _within_reach(plan, situation)
+    return _within_reach(plan, situation, second="catboost" if categorical else "network")
 
 
-def _within_reach(plan: list[Recipe], situation: Situation) -> list[Recipe]:
+def _for_numbers() -> list[Recipe]:
+    """In order of what each adds to the blend of those before it, for its time."""
+    return [
+        _recipe("lightgbm", BOOSTED, 1.3),
+        _recipe("linear", {}, 0.5),
+        _recipe("kernel", {"shape": "matern", "width": 1.5}, 0.7),
+        _recipe("kernel-manhattan", {"shape": "manhattan", "width": 2.0}, 0.8),
+        _recipe("catboost-shallow", SHALLOW | {"formulas": 20}, 1.5),
+        _recipe("network", {}, 1.3),
+        _recipe("catboost", {"formulas": 20}, 1.6),
+        _recipe("lightgbm-extra", EXTRA_TREES | LEAN, 1.2),
+        _recipe("network-waves", WAVES, 1.0),
+        _recipe("kernel-laplace", {}, spare=True),
+        _recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
+        _recipe("lightgbm-wide", EXTRA_TREES | CROSSED | {"leaves": 63}, spare=True),
+        _recipe("forest", FOREST, 0.5, spare=True),
+    ]
+
+
+def _for_categories() -> list[Recipe]:
+    """Crossed keys are most of what a table of categories has to give, and mostly noise beside many numbers."""
+    return [
+        _recipe("lightgbm", BOOSTED | {"formulas": 0}, 0.6),
+        _recipe("linear", {"skip": ("aggregate", "count")}, 0.6),
+        _recipe("catboost", CROSSED, 2),
+        _recipe("lightgbm-extra", EXTRA_TREES | CROSSED, 1.6),
+        _recipe("catboost-shallow", SHALLOW, 1.2),
+        _recipe("network", CROSSED, 1.2),
+        _recipe("kernel", CROSSED, 0.7, spare=True),
+        _recipe("lightgbm-wide", EXTRA_TREES | LEAN | {"leaves": 63}, spare=True),
+        _recipe("forest", FOREST | CROSSED, 0.5, spare=True),
+        _recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
+    ]
+
+
+def _recipe(name: str, settings: dict[str, Any], share: float = 1, spare: bool = False) -> Recipe:
+    return Recipe(name, name.partition("-")[0], "table", settings, share, spare=spare)
+
+
+def _within_reach(plan: list[Recipe], situation: Situation, second: str) -> list[Recipe]:
     """Where the budget cannot carry every model, a few that converge beat many that do not."""
     trees = sum(count if count > 2 else 1 for count in situation.task.class_counts)
     cells = situation.train_count * (10 + len(situation.schema.names(*TABLE_KINDS)))
@@ -79,7 +90,7 @@ def _within_reach(plan: list[Recipe], situation: Situation) -> list[Recipe]:
     folds = None if boosts > 15 else min(situation.cpus, situation.fold_count)
     if situation.train_count > LARGE_ROWS and boosts <= 15:
         return [_for_many_rows(recipe, folds) for recipe in plan if situation.named or recipe.name in LARGE_SHARES]
-    first = {"lightgbm", "network", *situation.named}
+    first = {"lightgbm", second, *situation.named}
     return [structs.replace(recipe, folds=folds, spare=recipe.name not in first) for recipe in plan]
 
 

@@ -26,7 +26,7 @@ def recipes(situation: Situation) -> list[Recipe]:
     plan = _ngram_recipes()
     if situation.named:
         plan.append(Recipe("bag", "bag", "content-words", share=3, refit="never"))
-        return [recipe for recipe in plan + _pretrained_recipes(situation) if recipe.family in situation.named]
+        return plan + _pretrained_recipes(situation)
     counts = situation.task.class_counts
     if len(counts) > MOST_COUNTED_HEADS or total_width(counts) > MOST_COUNTED_CLASSES:
         # These take one head, and much of their work one class, at a time.

@@ -13,12 +13,13 @@ from msgspec import Struct
 from medalist.features.table.table import Table
 from medalist.models.job import CurvePoint, Fit, Job
 from medalist.models.tabular import boosting
-from medalist.models.tabular.design import Design, FeatureChoice, learn_design
+from medalist.models.tabular.arithmetic import BoosterChoice, learn_booster_design
+from medalist.models.tabular.design import Design
 from medalist.models.tabular.margins import ABSENT_MARGIN, from_margins
 from medalist.storage import File
 
 
-class Settings(FeatureChoice, frozen=True):
+class Settings(BoosterChoice, frozen=True):
     learning_rate: float = 0.04
     depth: int = 6
     l2: float = 3.0
@@ -37,7 +38,7 @@ class Weights(Struct, frozen=True):
 
 
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
-    design, matrix = learn_design(job, settings, "trees")
+    design, matrix = learn_booster_design(job, settings)
     present = np.unique(job.y[job.train]).astype(np.int64) if job.classes > 2 else np.arange(0)
     train = Pool(np.asfortranarray(matrix), job.y[job.train], weight=job.weight[job.train], thread_count=job.threads)
     parameters = _parameters(job, settings, matrix.shape[1])
@@ -84,7 +85,7 @@ class _Pacer:
         return float(np.diff(self._times).mean())
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _model(stored: File) -> CatBoost:
     return CatBoost().load_model(blob=stored.content)
 

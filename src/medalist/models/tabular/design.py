@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import ArrayLike
 
+from medalist.features.table.formulas import Formulas
 from medalist.features.table.scaling import Scaling, learn_scaling
 from medalist.features.table.table import Origin, Table, require_families
 from medalist.features.table.target_means import TargetMeans, learn_target_means, target_signals
@@ -42,6 +43,7 @@ class Design(Struct, frozen=True):
     one_hot: np.ndarray
     """(columns, 2): the key and level that each column marks."""
     scaling: Scaling | None = None
+    formulas: Formulas | None = None
 
     def matrix(self, table: Table, rows: np.ndarray) -> np.ndarray:
         means = self.target_means.encode(table.codes[rows][:, self.keys])
@@ -51,17 +53,20 @@ class Design(Struct, frozen=True):
         codes = table.codes[rows]
         marks = codes[:, self.one_hot[:, 0]] == self.one_hot[:, 1]
         measures = self.scaling.apply(measures) if self.scaling else measures
-        return np.hstack([measures, codes[:, self.coded], marks], dtype=np.float32)
+        derived = [self.formulas.apply(measures)] if self.formulas else []
+        return np.hstack([measures, codes[:, self.coded], marks, *derived], dtype=np.float32)
 
     def importance(self, table: Table, gains: np.ndarray) -> dict[str, float]:
         """Gains of an unscaled matrix's columns, shared among the user's columns that they derive from."""
         signals = self.target_means.means.shape[1]
         origins: list[Origin] = [table.number_origins[at] for at in self.numbers]
         origins += [table.key_origins[at] for at in (*self.keys.repeat(signals), *self.coded, *self.one_hot[:, 0])]
+        sources = [origin.sources for origin in origins]
+        sources += [sources[left] + sources[right] for left, right in self.formulas.pairs] if self.formulas else []
         shares: dict[str, float] = defaultdict(float)
-        for origin, gain in zip(origins, gains / max(gains.sum(), 1e-12), strict=False):
-            for source in origin.sources:
-                shares[source] += float(gain) / len(origin.sources)
+        for names, gain in zip(sources, gains / max(gains.sum(), 1e-12), strict=False):
+            for name in names:
+                shares[name] += float(gain) / len(names)
         return dict(shares)
 
 

@@ -1,119 +1,135 @@
 """Kernel ridge regression that learns how much each column matters, as recursive feature machines do.
 
 After each fit, columns are stretched by the size of the fitted function's gradient along them, and it is fitted again.
+On a larger table, a sample settles the stretch and the penalty, and all rows are then fitted once.
 """
 
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from scipy import linalg, optimize
+from scipy import optimize
 
 from medalist.features.table.table import Table
+from medalist.models.bounds import Count, Positive
 from medalist.models.job import Fit, Job, choose_stage, row_losses
+from medalist.models.tabular.cells import Cell, Cut, apply_cells, fit_cells, solve
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 from medalist.models.tabular.margins import from_margins
+from medalist.models.tabular.similarity import Shape, distances, mean_gradients, similarity
 
-MOST_ROWS = 6000
-CHUNK_ROWS = 2000
+MOST_ROWS = 50_000
+MOST_SEARCHED_ROWS = 2000
+SAMPLED_ROWS, JUDGING_ROWS, GRADIENT_ROWS = 1500, 1000, 700
+CELL_ROWS = (600, 4000)
 RIDGES = (1.0, 0.2, 0.03, 0.003)
-Shape = Literal["laplace", "matern"]
 
 
 class Settings(FeatureChoice, frozen=True):
     skip: tuple[str, ...] = ("cross", "aggregate")
     shape: Shape = "laplace"
-    width: float = 3.0
-    """The kernel's reach, in root-mean-square distances between rows."""
-    passes: int = 3
+    width: Positive = 3.0
+    """The kernel's reach, in typical distances between rows."""
+    passes: Count = 3
 
 
 class Weights(Struct, frozen=True):
     design: Design
     shape: Shape
     stretch: np.ndarray
-    centres: np.ndarray
-    duals: np.ndarray
+    cells: Cell | Cut
     mean: np.ndarray
+    sharpness: float
     classes: int
 
 
 class _Trial(NamedTuple):
-    weights: Weights
-    chosen: dict[str, float]
+    stretch: np.ndarray
+    cell: Cell
+    ridge: float
+    passes: int
+    sharpness: float
     valid: np.ndarray
     loss: float
 
 
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     design, matrix = learn_design(job, settings, "smooth")
-    kept = np.sort(np.random.default_rng(job.seed).permutation(len(matrix))[:MOST_ROWS])
-    matrix, rows = matrix[kept], job.train[kept]
-    goal = np.eye(job.classes, dtype=np.float32)[job.y[rows].astype(int)] if job.classes else job.targets[rows]
-    mean, valid = goal.mean(0), design.matrix(job.view, job.valid)
-    relevance = np.ones(matrix.shape[1], np.float32)
-    ridges = RIDGES if len(valid) else (job.chosen.get("ridge", RIDGES[1]),)
-    trials: list[_Trial] = []
-    for done in range(1, round(job.chosen.get("passes", settings.passes)) + 1):
-        began = job.clock.elapsed()
-        stretch = relevance / (settings.width * np.sqrt(2 * (matrix * relevance).var(0).sum()) + 1e-9)
-        centres = matrix * stretch
-        gram = _similarity(_distances(centres, centres), settings.shape)
-        near = _similarity(_distances(valid * stretch, centres), settings.shape)
-        best: _Trial | None = None
-        for ridge in ridges:
-            duals = _solve(gram, ridge / job.weight[rows].clip(1e-3), goal - mean)
-            sharpness = _sharpness(job, near @ duals + mean)
-            weights = Weights(
-                design, settings.shape, stretch, centres, duals * sharpness, mean * sharpness, job.classes
-            )
-            stage = _outputs(weights, near)
-            chosen = {"ridge": ridge, "passes": done, "sharpness": sharpness}
-            trials.append(_Trial(weights, chosen, stage, row_losses(job, job.valid, stage).sum()))
-            if best and (trials[-1].loss > best.loss or job.clock.left() < 0.4 * job.clock.seconds):
-                break
-            best = trials[-1]
-        assert best
-        is_worse = best.loss > min(trial.loss for trial in trials)
-        if is_worse or job.clock.left() < 1.5 * (job.clock.elapsed() - began) / len(ridges) ** 0.5:
-            break
-        # The first pass finds the penalty, and later ones keep it.
-        ridges, relevance = (best.chosen["ridge"],), _relevance(best.weights) * stretch
-    at, held_out = choose_stage(job, [trial.valid for trial in trials]) if len(valid) else (-1, None)
-    return Fit(trials[at].weights, held_out, trials[at].chosen)
+    kept = np.random.default_rng(job.seed).permutation(len(matrix))[:MOST_ROWS]
+    matrix, job = matrix[kept], replace(job, train=job.train[kept])
+    mean = _goal(job, job.train).mean(0)
+    if len(matrix) > MOST_SEARCHED_ROWS:
+        trial, cells = _fit_many_rows(job, matrix, mean, settings)
+        return Fit(Weights(design, settings.shape, trial.stretch, cells, mean, trial.sharpness, job.classes))
+    trials = _search(job, matrix, design.matrix(job.view, job.valid), mean, settings)
+    at, held_out = choose_stage(job, [trial.valid for trial in trials]) if len(job.valid) else (-1, None)
+    stretch, cell, ridge, passes, sharpness, *_ = trials[at]
+    chosen = {"ridge": ridge, "passes": passes, "sharpness": sharpness}
+    return Fit(Weights(design, settings.shape, stretch, cell, mean, sharpness, job.classes), held_out, chosen)
 
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
     # In single precision, a row's answer would vary in the fifth digit with its place in the batch.
-    points, centres = (weights.design.matrix(view, rows) * weights.stretch).astype(float), weights.centres.astype(float)
-    chunks = np.array_split(points, 1 + len(rows) // CHUNK_ROWS)
-    return np.vstack([_outputs(weights, _similarity(_distances(chunk, centres), weights.shape)) for chunk in chunks])
+    points = (weights.design.matrix(view, rows) * weights.stretch).astype(float)
+    scores = apply_cells(weights.cells, points, weights.shape, len(weights.mean)) + weights.mean
+    return from_margins(scores * weights.sharpness, weights.classes)
 
 
-def _outputs(weights: Weights, similarity: np.ndarray) -> np.ndarray:
-    return from_margins(similarity @ weights.duals + weights.mean, weights.classes)
+def _fit_many_rows(
+    job: Job[Table], matrix: np.ndarray, mean: np.ndarray, settings: Settings
+) -> tuple[_Trial, Cell | Cut]:
+    """The search is judged on a part of the training rows, so that it cannot flatter the validation."""
+    by_part = np.argsort(job.parts[job.train], kind="stable")
+    judged, sample = by_part[: len(matrix) // 5][:JUDGING_ROWS], np.sort(by_part[len(matrix) // 5 :])[:SAMPLED_ROWS]
+    inner = replace(job, train=job.train[sample], valid=job.train[judged], chosen={}, clock=job.clock.share(0.6))
+    trials = _search(inner, matrix[sample], matrix[judged], mean, settings)
+    best = min(trials, key=lambda trial: trial.loss)
+    # A row costs about its cell's size to the power of 1.5, and predicting it half as much.
+    work = inner.clock.elapsed() / len(trials) * (len(matrix) + job.rows_to_predict / 2) / SAMPLED_ROWS
+    cell_rows = int(np.clip(SAMPLED_ROWS * (max(job.clock.left(), 0) / (work + 1e-9)) ** (2 / 3), *CELL_ROWS))
+    ridge, goal = best.ridge / job.weight[job.train].clip(1e-3), _goal(job, job.train) - mean
+    return best, fit_cells(matrix * best.stretch, ridge, goal, settings.shape, cell_rows)
 
 
-def _distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    squares = points @ (-2 * centres.T)
-    squares += (points * points).sum(1)[:, None]
-    squares += (centres * centres).sum(1)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+def _search(
+    job: Job[Table], matrix: np.ndarray, valid: np.ndarray, mean: np.ndarray, settings: Settings
+) -> list[_Trial]:
+    goal, shape = _goal(job, job.train) - mean, settings.shape
+    relevance = np.ones(matrix.shape[1], np.float32)
+    ridges: tuple[float, ...] = RIDGES if len(valid) else (job.chosen.get("ridge", RIDGES[1]),)
+    trials: list[_Trial] = []
+    most_passes = round(job.chosen.get("passes", settings.passes))
+    for passes in range(1, most_passes + 1):
+        began, probe = job.clock.elapsed(), matrix[:300] * relevance
+        reach = settings.width * float(np.sqrt(np.square(distances(probe, probe, shape)).mean()))
+        stretch = relevance / (reach or 1)
+        centres = matrix * stretch
+        gram, near = similarity(centres, centres, shape), similarity(valid * stretch, centres, shape)
+        best: _Trial | None = None
+        for ridge in ridges:
+            duals = solve(gram.copy(), ridge / job.weight[job.train].clip(1e-3), goal)
+            sharpness = _sharpness(job, scores := near @ duals + mean)
+            stage = from_margins(scores * sharpness, job.classes)
+            loss = row_losses(job, job.valid, stage) @ job.weight[job.valid]
+            trials.append(_Trial(stretch, Cell(centres, duals), ridge, passes, sharpness, stage, loss))
+            if best and (loss > best.loss or job.clock.left() < 0.3 * job.clock.seconds):
+                break
+            best = trials[-1]
+        assert best
+        is_late = job.clock.left() < 1.5 * (job.clock.elapsed() - began) / len(ridges) ** 0.5
+        if is_late or passes == most_passes or best.loss > min(trial.loss for trial in trials):
+            break
+        # Once the columns that matter are stretched, another penalty may suit.
+        ridges = (2 * best.ridge, best.ridge / 2) if len(ridges) > 2 else (best.ridge,)
+        duals = best.cell.duals[:, : 1 if job.classes == 2 else None : 1 + job.classes // 12]
+        relevance = mean_gradients(centres[:GRADIENT_ROWS], centres, duals, shape) * stretch
+        relevance /= relevance.max() or 1
+    return trials
 
 
-def _similarity(distance: np.ndarray, shape: Shape) -> np.ndarray:
-    decay = np.negative(distance)
-    np.exp(decay, out=decay)
-    if shape == "matern":
-        decay *= 1 + distance
-    return decay
-
-
-def _solve(gram: np.ndarray, ridge: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    system = gram.copy()
-    # The floor covers the rounding of float32 distances, which could make the system indefinite.
-    system[np.diag_indices(len(gram))] += np.maximum(ridge, 1e-3)
-    return linalg.cho_solve(linalg.cho_factor(system.T, overwrite_a=True, check_finite=False), goal, check_finite=False)
+def _goal(job: Job[Table], rows: np.ndarray) -> np.ndarray:
+    return np.eye(job.classes, dtype=np.float32)[job.y[rows].astype(int)] if job.classes else job.targets[rows]
 
 
 def _sharpness(job: Job[Table], scores: np.ndarray) -> float:
@@ -127,17 +143,3 @@ def _sharpness(job: Job[Table], scores: np.ndarray) -> float:
     # The upper bound keeps a fold without mistakes from making the model certain.
     bounds = (np.log(2), np.log(8 * np.log(job.classes)))
     return float(np.exp(optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": 0.05}).x))
-
-
-def _relevance(weights: Weights) -> np.ndarray:
-    """The root-mean-square gradient of the fitted function along each column, at a sample of the rows."""
-    centres, sample = weights.centres, weights.centres[:: 1 + len(weights.centres) // 1200]
-    distance = _distances(sample, centres)
-    slope = np.exp(-distance)
-    if weights.shape == "laplace":
-        slope *= (distance > 1e-2) / (distance + 1e-9)
-    squares = np.zeros(centres.shape[1], np.float32)
-    for dual in weights.duals.T[:: 1 + weights.duals.shape[1] // 16]:
-        gradient = slope @ (centres * dual[:, None]) - (slope @ dual)[:, None] * sample
-        squares += (gradient * gradient).mean(0)
-    return np.sqrt(squares) + 1e-12

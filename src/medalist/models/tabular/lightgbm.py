@@ -11,14 +11,16 @@ from msgspec import Struct
 from medalist.features.table.table import Table
 from medalist.models.job import CurvePoint, Fit, Job
 from medalist.models.tabular import boosting
-from medalist.models.tabular.design import Design, FeatureChoice, learn_design
+from medalist.models.tabular.arithmetic import BoosterChoice, learn_booster_design
+from medalist.models.tabular.design import Design
 from medalist.models.tabular.margins import from_margins
 from medalist.storage import File
 
 CHECK_EVERY = 10
+FEW_VALUES = 32
 
 
-class Settings(FeatureChoice, frozen=True):
+class Settings(BoosterChoice, frozen=True):
     learning_rate: float = 0.03
     leaves: int = 31
     leaf_rows: int = 20
@@ -33,16 +35,20 @@ class Settings(FeatureChoice, frozen=True):
 
 class Weights(Struct, frozen=True):
     design: Design
+    offsets: np.ndarray
+    """Taken from each column of the design's matrix."""
     model: File
     classes: int
 
 
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
-    design, matrix = learn_design(job, settings, "trees")
+    design, matrix = learn_booster_design(job, settings)
+    offsets = _offsets(matrix) if settings.extra_trees else np.zeros(matrix.shape[1], np.float32)
+    matrix -= offsets
     parameters = _parameters(job, settings, matrix.shape[1])
     train = lightgbm.Dataset(matrix, job.y[job.train], weight=job.weight[job.train], params=parameters)
     booster = lightgbm.Booster(parameters, train)
-    valid = design.matrix(job.view, job.valid)
+    valid = design.matrix(job.view, job.valid) - offsets
     if len(valid):
         booster.add_valid(
             train.create_valid(valid, job.y[job.valid], job.weight[job.valid], params=parameters), "valid"
@@ -55,17 +61,27 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
         rounds, held_out, curve = boosting.choose_stop(job, stops, stages[0], stages[1])
     model = File(".txt", booster.model_to_string(num_iteration=rounds).encode())
     importance = design.importance(job.view, booster.feature_importance("gain", rounds))
-    return Fit(Weights(design, model, job.classes), held_out, {"length": rate * rounds}, curve, importance)
+    return Fit(Weights(design, offsets, model, job.classes), held_out, {"length": rate * rounds}, curve, importance)
 
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
-    margins = _booster(weights.model).predict(weights.design.matrix(view, rows), raw_score=True, num_threads=1)
+    matrix = weights.design.matrix(view, rows) - weights.offsets
+    margins = _booster(weights.model).predict(matrix, raw_score=True, num_threads=1)
     return from_margins(np.asarray(margins), weights.classes)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _booster(model: File) -> lightgbm.Booster:
     return lightgbm.Booster(model_str=model.content.decode())
+
+
+def _offsets(matrix: np.ndarray) -> np.ndarray:
+    """Extra trees never draw a column's highest threshold, which for a column of two values is the only one.
+
+    LightGBM always keeps a bin for zero, so moving a column of few values below zero spends that threshold there.
+    """
+    columns = [np.unique(column[~np.isnan(column)]) for column in matrix[:: 1 + len(matrix) // 5000].T]
+    return np.array([2 * each[-1] - each[0] if 1 < len(each) <= FEW_VALUES else 0 for each in columns], np.float32)
 
 
 def _parameters(job: Job[Table], settings: Settings, columns: int) -> dict[str, Any]:

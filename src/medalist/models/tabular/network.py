@@ -1,4 +1,4 @@
-"""A tabular network: periodic embeddings of the numbers, as in RealMLP, into small MLPs trained side by side."""
+"""A tabular network: small MLPs trained side by side, on numbers embedded as ramps or as waves."""
 
 import math
 from functools import lru_cache
@@ -14,20 +14,24 @@ from medalist.metrics.task import total_width
 from medalist.models import torch_loop
 from medalist.models.job import Fit, Job
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
+from medalist.models.torch_averaging import train_averaged
 
 MOST_EMBEDDED = 48
+SAMPLED_ROWS = 4000
 
 
 class Settings(FeatureChoice, frozen=True):
     skip: tuple[str, ...] = ("cross", "aggregate")
-    width: int = 128
+    width: int = 96
     depth: int = 2
-    members: int = 2
-    frequencies: int = 4
-    """For each embedded number; 0 gives a plain MLP."""
+    members: int = 4
+    ramps: int = 8
+    """For each embedded number: each rises across one of its quantile bins, as in TabM's piecewise-linear encoding."""
+    frequencies: int = 0
+    """Learned waves for each embedded number, as in RealMLP."""
     frequency_scale: float = 0.5
     dropout: float = 0.1
-    epochs: float = 30
+    epochs: float = 50
     batch_size: int = 128
     learning_rate: float = 4e-3
     weight_decay: float = 0.1
@@ -57,25 +61,37 @@ class MemberLinear(nn.Module):
 class Network(nn.Module):
     def __init__(self, settings: Settings, inputs: int, embedded: np.ndarray, outputs: int) -> None:
         super().__init__()
-        self.settings, self.embedded = settings, embedded.tolist()
+        self.settings, self.embedded = settings, nn.Buffer(torch.tensor(embedded), persistent=False)
         self.gate = nn.Parameter(torch.ones(inputs))
         self.frequency = nn.Parameter(settings.frequency_scale * torch.randn(settings.frequencies, len(embedded)))
         self.phase = nn.Parameter(math.tau * torch.rand(settings.frequencies, len(embedded)))
-        self.first = nn.Linear(inputs + self.phase.numel(), settings.members * settings.width)
+        self.ramp_middle = nn.Buffer(torch.zeros(settings.ramps, len(embedded)))
+        self.ramp_slope = nn.Buffer(torch.zeros(settings.ramps, len(embedded)))
+        self.first = nn.Linear(inputs + self.phase.numel() + self.ramp_slope.numel(), settings.members * settings.width)
         self.hidden = nn.ModuleList(
             MemberLinear(settings.members, settings.width, settings.width) for _ in range(settings.depth - 1)
         )
         self.last = MemberLinear(settings.members, settings.width, outputs)
 
+    def place_ramps(self, numbers: np.ndarray) -> None:
+        edges = torch.tensor(np.quantile(numbers, np.linspace(0, 1, self.settings.ramps + 1), axis=0))
+        widths = edges.diff(dim=0)
+        self.ramp_middle.copy_(edges[:-1] + widths / 2)
+        self.ramp_slope.copy_(torch.where(widths > 1e-6, 1 / widths, 0))
+
     def forward(self, values: Tensor) -> Tensor:
-        waves = torch.cos(values[:, None, self.embedded] * self.frequency + self.phase) * self.gate[self.embedded]
-        hidden = self.first(torch.cat([values * self.gate, waves.flatten(1)], 1))
+        numbers = values[:, None, self.embedded]
+        embeddings = ((numbers - self.ramp_middle) * self.ramp_slope).clamp(-0.5, 0.5)
+        if self.settings.frequencies:
+            embeddings = torch.cat([embeddings, torch.cos(numbers * self.frequency + self.phase)], 1)
+        hidden = self.first(torch.cat([values * self.gate, (embeddings * self.gate[self.embedded]).flatten(1)], 1))
         hidden = hidden.unflatten(1, (self.settings.members, -1)).transpose(0, 1)
         for layer in (*self.hidden, self.last):
             hidden = functional.silu(hidden)
             if self.training and self.settings.dropout:
                 # Several times quicker on a CPU than the Bernoulli draws of `functional.dropout`.
-                hidden = hidden * ((torch.rand_like(hidden[:1]) > self.settings.dropout) / (1 - self.settings.dropout))
+                kept = torch.rand(hidden.shape[1:], device=hidden.device) > self.settings.dropout
+                hidden = hidden * (kept / (1 - self.settings.dropout)).to(hidden.dtype)
             hidden = layer(hidden)
         return hidden.transpose(0, 1)
 
@@ -85,19 +101,22 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
     design, train_matrix = learn_design(job, settings, "smooth")
     matrix = np.zeros((len(job.targets), train_matrix.shape[1]), np.float32)
     matrix[job.train], matrix[job.valid] = train_matrix, design.matrix(job.view, job.valid)
-    distinct = (np.diff(np.sort(train_matrix[:2000, : len(design.numbers)], axis=0), axis=0) > 0).sum(0)
+    sample = train_matrix[:: 1 + len(train_matrix) // SAMPLED_ROWS, : len(design.numbers)]
+    distinct = (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(0)
     embedded = np.flatnonzero(distinct > 4)[:MOST_EMBEDDED]
     network = Network(settings, matrix.shape[1], embedded, total_width(job.class_counts))
+    network.place_ramps(sample[:, embedded])
     schedule = torch_loop.Schedule(
         batch_size=int(np.clip(len(job.train) // 12, 8, settings.batch_size * (1 + len(job.train) // 15_000))),
         learning_rate=settings.learning_rate,
         epochs=settings.epochs,
         weight_decay=settings.weight_decay,
+        half_precision=True,
         rate_scales={"gate": 4.0, "frequency": 2.0},
     )
-    curve = torch_loop.train(network, lambda rows: (torch.from_numpy(matrix[rows]),), job, schedule)
-    tensors = torch_loop.export_tensors(network)
-    return Fit(Weights(design, settings, matrix.shape[1], embedded, job.class_counts, tensors), curve=curve)
+    trained = train_averaged(network, lambda rows: (torch.from_numpy(matrix[rows]),), job, schedule)
+    weights = Weights(design, settings, matrix.shape[1], embedded, job.class_counts, trained.weights)
+    return Fit(weights, trained.held_out, trained.chosen, trained.curve)
 
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
@@ -107,7 +126,7 @@ def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
     return torch_loop.infer(_network(weights), batch, rows, weights.class_counts)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _network(weights: Weights) -> Network:
     network = Network(weights.settings, weights.inputs, weights.embedded, total_width(weights.class_counts))
     torch_loop.import_tensors(network, weights.tensors)

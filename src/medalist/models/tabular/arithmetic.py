@@ -1,0 +1,56 @@
+"""Chooses the formulas that a booster reads, by what two quick boosters gain from them on the fold's training rows."""
+
+import numpy as np
+from msgspec import structs
+
+from medalist.features.table.formulas import every_formula
+from medalist.features.table.table import Table
+from medalist.models.job import Job
+from medalist.models.tabular.design import Design, FeatureChoice, learn_design
+
+MOST_OPERANDS = 12
+FEWEST_OPERAND_VALUES = 7
+SAMPLED_ROWS = 3000
+MOST_CLASSES = 8
+"""With more, the quick boosters would no longer be quick."""
+
+
+class BoosterChoice(FeatureChoice, frozen=True):
+    formulas: int = 0
+    """How many ratios, products, sums and differences of the most useful numbers to add."""
+
+
+def learn_booster_design(job: Job[Table], choice: BoosterChoice) -> tuple[Design, np.ndarray]:
+    design, matrix = learn_design(job, choice, "trees")
+    if choice.formulas <= 0 or job.classes > MOST_CLASSES:
+        return design, matrix
+    picked = np.random.default_rng(job.seed).permutation(len(matrix))[:SAMPLED_ROWS]
+    sample, rows = matrix[picked], job.train[picked]
+    useful = np.argsort(-_gains(job, sample, rows, rounds=25)[: len(design.numbers)], kind="stable")
+    operands = [at for at in useful if len(np.unique(sample[:, at])) >= FEWEST_OPERAND_VALUES][:MOST_OPERANDS]
+    if len(operands) < 2:
+        return design, matrix
+    candidates = every_formula(sample, operands)
+    gains = _gains(job, np.hstack([candidates.apply(sample), sample]), rows, rounds=45)[: len(candidates.pairs)]
+    formulas = candidates.take(np.argsort(-gains, kind="stable")[: choice.formulas])
+    return structs.replace(design, formulas=formulas), np.hstack([matrix, formulas.apply(matrix)])
+
+
+def _gains(job: Job[Table], matrix: np.ndarray, rows: np.ndarray, rounds: int) -> np.ndarray:
+    import lightgbm  # A process that only predicts with CatBoost is spared its import.
+
+    parameters = {
+        "objective": {0: "l2", 2: "binary"}.get(job.classes, "multiclass"),
+        "num_class": job.classes if job.classes > 2 else 1,
+        "learning_rate": 0.17,
+        "num_leaves": 15,
+        "max_bin": 31,
+        "feature_fraction": 0.3,
+        "feature_pre_filter": False,
+        "seed": job.seed,
+        "num_threads": 1,
+        "force_row_wise": True,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(matrix, job.y[rows], weight=job.weight[rows], params=parameters)
+    return lightgbm.train(parameters, data, rounds, keep_training_booster=True).feature_importance("gain")

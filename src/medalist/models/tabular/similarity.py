@@ -1,0 +1,71 @@
+"""How alike two rows are to a kernel model, and how its fitted function changes along each column."""
+
+from typing import Literal
+
+import numba
+import numpy as np
+
+Shape = Literal["laplace", "matern", "manhattan"]
+"""`manhattan` decays with the sum of the gaps in each column, so that it can bend along one as a tree does."""
+BLOCK = 512
+"""This many centres at a time stay in the processor's cache."""
+
+
+def distances(points: np.ndarray, centres: np.ndarray, shape: Shape) -> np.ndarray:
+    """(points, centres), in the precision of `points`."""
+    if shape == "manhattan":
+        gaps = _summed_gaps(np.array(points, np.float32, order="C"), np.array(centres.T, order="C"))
+        return gaps.astype(points.dtype, copy=False)
+    centres = centres.astype(points.dtype, copy=False)
+    squares = (-2 * points) @ centres.T
+    squares += np.einsum("ij,ij->i", points, points)[:, None]
+    squares += np.einsum("ij,ij->i", centres, centres)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def similarity(points: np.ndarray, centres: np.ndarray, shape: Shape) -> np.ndarray:
+    distance = distances(points, centres, shape)
+    factor = 1 + distance if shape == "matern" else None
+    decay = np.exp(np.negative(distance, out=distance), out=distance)
+    return decay if factor is None else np.multiply(decay, factor, out=decay)
+
+
+def mean_gradients(points: np.ndarray, centres: np.ndarray, duals: np.ndarray, shape: Shape) -> np.ndarray:
+    """For each column, the root-mean-square gradient of `similarity @ duals` at `points`."""
+    distance = distances(points, centres, shape)
+    slope = np.exp(-distance)
+    if shape == "laplace":
+        slope *= (distance > 1e-2) / (distance + 1e-9)
+    squares = np.zeros(centres.shape[1], np.float32)
+    for dual in duals.T:
+        if shape == "manhattan":
+            gradient = _signed_sums(np.array(points, order="C"), np.array(centres.T, order="C"), slope * dual)
+        else:
+            gradient = slope @ (centres * dual[:, None]) - (slope @ dual)[:, None] * points
+        squares += (gradient * gradient).mean(0)
+    return np.sqrt(squares)
+
+
+@numba.njit(cache=True, fastmath=True)
+def _summed_gaps(points: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(points), columns.shape[1]), np.float32)
+    for first in range(0, columns.shape[1], BLOCK):
+        for row in range(len(points)):
+            block = sums[row, first : first + BLOCK]
+            for column in range(len(columns)):
+                value, others = points[row, column], columns[column, first : first + BLOCK]
+                for at in range(len(block)):
+                    block[at] += abs(value - others[at])
+    return sums
+
+
+@numba.njit(cache=True, fastmath=True)
+def _signed_sums(points: np.ndarray, columns: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    sums = np.zeros(points.shape, np.float32)
+    for row in range(len(points)):
+        for column in range(len(columns)):
+            value, total = points[row, column], np.float32(0)
+            for at in range(columns.shape[1]):
+                total += pulls[row, at] * np.sign(value - columns[column, at])
+            sums[row, column] = total
+    return sums
