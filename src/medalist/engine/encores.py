@@ -1,29 +1,41 @@
-"""What to do with the time that the plan leaves: more seeds of the blend's best models, and pseudo-labels."""
+"""What to do with the time that the plan leaves: other seeds and settings of the best models, and pseudo-labels."""
+
+from collections import Counter
+from typing import Any
 
 from msgspec import structs
 
 from medalist.engine.agenda import Agenda
 from medalist.engine.entry import Entry
+from medalist.engine.plans.variations import CHOICES, varied_settings
 
 PATIENCE = 6
 """After this many encores in a row that gain nothing, the run stops early."""
+PATIENT_SECONDS = 180
+"""A longer budget buys more patience: 10 encores for ten minutes, 26 for two hours."""
 SMALLEST_GAIN = 3e-4
+VARIANT_STRETCH = 2.5
+"""A variant may take this many times as long as its parent."""
 
 
 class Encores:
-    def __init__(self, agenda: Agenda, pseudo_labels: bool, fixed: bool) -> None:
-        """A `fixed` plan is run as it is, whatever the blends along the way say."""
+    def __init__(
+        self, agenda: Agenda, seconds: float, settings: dict[str, dict[str, Any]], pseudo_labels: bool, fixed: bool
+    ) -> None:
+        """The user's `settings` are never varied. A `fixed` plan is run as it is, whatever the blends say."""
         self.fixed = fixed
         for entry in agenda.entries.values():
             entry.wanted = fixed
-        self._agenda, self._pseudo_labels = agenda, pseudo_labels
+        self._agenda, self._settings, self._pseudo_labels = agenda, settings, pseudo_labels
+        self._patience = round(PATIENCE * max(seconds / PATIENT_SECONDS, 1) ** 0.4)
+        self._children: Counter[str] = Counter()
         self._weights: dict[str, float] = {}
         self._best_loss = float("inf")
         self._since_gain = 0
 
     @property
     def exhausted(self) -> bool:
-        return self.fixed or self._since_gain >= PATIENCE
+        return self.fixed or self._since_gain >= self._patience
 
     def hear(self, weights: dict[str, float], loss: float) -> None:
         """Take in the latest blend."""
@@ -45,7 +57,7 @@ class Encores:
         ]
         if self.exhausted or not candidates:
             return False
-        added = self._student(candidates) or self._repeat(candidates, free)
+        added = self._student(candidates) or self._variant(candidates, free) or self._repeat(candidates, free)
         self._since_gain += added
         return added
 
@@ -60,6 +72,29 @@ class Encores:
         self._agenda.add(
             structs.replace(teacher.recipe, name=f"{name}+pseudo", teacher=name, refit=refit, spare=True, share=1)
         )
+        return True
+
+    def _variant(self, candidates: list[Entry], free: float) -> bool:
+        """Every other encore of a tabular run. Variants that earn a weight are varied in turn, so the search climbs."""
+        agenda, number = self._agenda, len(self._agenda.entries)
+        parents = [
+            entry
+            for entry in candidates
+            if entry.recipe.view == "table" and entry.recipe.family in CHOICES
+            if not (entry.recipe.teacher or entry.short_of_time) and 2 * entry.cost < free
+        ]
+        if number % 2 or not parents:
+            return False
+        parent = max(
+            parents, key=lambda entry: self._weights[entry.recipe.name] / (1 + self._children[entry.recipe.name])
+        )
+        recipe = parent.recipe
+        self._children[recipe.name] += 1
+        settings = varied_settings(recipe, set(self._settings.get(recipe.family, ())), number)
+        variant = structs.replace(
+            recipe, name=f"{recipe.family}-{number}", settings=settings, seed=1000 + number, spare=True
+        )
+        agenda.add(variant).unit_seconds = parent.usual_seconds * min(VARIANT_STRETCH, 0.7 * free / parent.cost)
         return True
 
     def _repeat(self, candidates: list[Entry], free: float) -> bool:

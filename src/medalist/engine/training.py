@@ -106,9 +106,8 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
             publisher.publish(publisher.prepare(judge.verdict([])))
         publisher.note(failures={}, findings=session.findings, decisions=publisher.record.decisions + left_out)
         session.empty_rows()
-        encores = Encores(
-            agenda, pseudo_labels=bool(problem.test_count) and not options.train_only, fixed=request.fixed_plan
-        )
+        pseudo_labels = bool(problem.test_count) and not options.train_only
+        encores = Encores(agenda, seconds, options.settings, pseudo_labels, request.fixed_plan)
         reserve = blend_seconds(plan, situation)
         Scheduler(agenda, encores, workers, judge, publisher, progress, reserve).run(request.deadline)
         publisher.note(
