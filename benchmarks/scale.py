@@ -1,10 +1,10 @@
 """Time and memory on large inputs, which are made by jittering the rows of a small real download.
 
-usage: python benchmarks/scale.py make drawings|table|texts|side DOWNLOAD FOLDER [--scale 0.1]
+usage: python benchmarks/scale.py make drawings|table|texts|side|pixels DOWNLOAD FOLDER [--scale 0.1]
        python benchmarks/scale.py measure FOLDER... [--time 3m] [--stages inspect,prepare,run]
 
-`drawings` wants a download with strokes, `table` one with numbers and categories, `texts` one with a text, and
-`side` one with a one-to-many table. Scores on such rows mean nothing.
+`drawings` wants a download with strokes, `table` one with numbers and categories, `texts` one with a text,
+`side` one with a one-to-many table, and `pixels` one with a column for each pixel. Scores on such rows mean nothing.
 """
 
 import argparse
@@ -111,13 +111,27 @@ def make_drawings(real: Competition, folder: Path, count: int) -> None:
     for at, word in enumerate(words):
         pool = np.flatnonzero(labels == at % real.task.class_counts[0])
         batch(pool, at * each, each).with_columns(word=pl.lit(word)).write_csv(folder / "train" / f"{word}.csv")
-    test = batch(np.arange(len(drawings)), count, TEST_DRAWINGS)
+    test = batch(np.arange(len(drawings)), count, min(TEST_DRAWINGS, count // 5))
     test.write_csv(folder / "test.csv")
     guess = " ".join(word.replace(" ", "_") for word in words[:3])
     test.select("key_id", word=pl.lit(guess)).write_csv(folder / "sample_submission.csv")
 
 
+def make_pixels(real: Competition, folder: Path, count: int) -> None:
+    pixels = real.rows.main[real.schema.names("pixel")[0]].to_numpy()[: real.train_count]
+
+    def batch(ids: np.ndarray) -> pl.DataFrame:
+        """Each picture is dimmed a little."""
+        rows = rng.integers(len(pixels), size=len(ids))
+        dimmed = (pixels[rows] * rng.uniform(0.7, 1, (len(ids), 1)).astype(np.float32)).astype(np.uint8)
+        frame = pl.DataFrame(dimmed, [f"pixel{at}" for at in range(pixels.shape[1])], orient="row")
+        return pl.DataFrame({"id": ids, "target": real.targets[rows, 0].astype(np.int64)}).hstack(frame)
+
+    write_halves(folder, count, batch)
+
+
 MAKERS = {
+    "pixels": (make_pixels, 200_000),
     "drawings": (make_drawings, 5_000_000),
     "table": (make_table, 5_000_000),
     "texts": (make_texts, 500_000),

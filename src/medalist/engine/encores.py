@@ -3,17 +3,22 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from medalist.engine.agenda import Agenda
 from medalist.engine.entry import Entry
-from medalist.engine.plans.variations import CHOICES, varied_settings
+from medalist.engine.plans.variations import choices_for, varied_settings
 
 PATIENCE = 6
 """After this many encores in a row that gain nothing, the run stops early."""
 PATIENT_SECONDS = 180
 """A longer budget buys more patience: 10 encores for ten minutes, 26 for two hours."""
 SMALLEST_GAIN = 3e-4
+SAME_SHARE = 2e-4
+"""Of the variance of a model's predictions."""
+EARLY_STUDENT_SHARE = 0.1
+"""Pseudo-labels seldom help, so they come first only if they take less than this of the free time."""
 VARIANT_STRETCH = 2.5
 """A variant may take this many times as long as its parent."""
 
@@ -57,17 +62,24 @@ class Encores:
         ]
         if self.exhausted or not candidates:
             return False
-        added = self._student(candidates) or self._variant(candidates, free) or self._repeat(candidates, free)
+        turns = (self._repeat, self._variant)
+        added = (
+            self._student(candidates, EARLY_STUDENT_SHARE * free)
+            or any(encore(candidates, free) for encore in (turns if len(agenda.entries) % 2 else reversed(turns)))
+            or self._student(candidates, free)
+        )
         self._since_gain += added
         return added
 
-    def _student(self, candidates: list[Entry]) -> bool:
+    def _student(self, candidates: list[Entry], most_cost: float) -> bool:
         """One try at pseudo-labels, for the strongest model. Time folds could not judge labels from their future."""
         entries = self._agenda.entries.values()
         teachers = [entry for entry in candidates if not entry.by_time and not entry.recipe.nested]
         if not (self._pseudo_labels and teachers) or any(entry.recipe.teacher for entry in entries):
             return False
         teacher = max(teachers, key=lambda entry: self._weights[entry.recipe.name])
+        if teacher.cost > most_cost:
+            return False
         name, refit = teacher.recipe.name, teacher.recipe.refit if teacher.needs_refit else "never"
         self._agenda.add(
             structs.replace(teacher.recipe, name=f"{name}+pseudo", teacher=name, refit=refit, spare=True, share=1)
@@ -75,15 +87,15 @@ class Encores:
         return True
 
     def _variant(self, candidates: list[Entry], free: float) -> bool:
-        """Every other encore of a tabular run. Variants that earn a weight are varied in turn, so the search climbs."""
+        """Variants that earn a weight are varied in turn, so the search climbs."""
         agenda, number = self._agenda, len(self._agenda.entries)
         parents = [
             entry
             for entry in candidates
-            if entry.recipe.view == "table" and entry.recipe.family in CHOICES
+            if choices_for(entry.recipe) and not entry.recipe.nested
             if not (entry.recipe.teacher or entry.short_of_time) and 2 * entry.cost < free
         ]
-        if number % 2 or not parents:
+        if not parents:
             return False
         parent = max(
             parents, key=lambda entry: self._weights[entry.recipe.name] / (1 + self._children[entry.recipe.name])
@@ -122,5 +134,6 @@ class Encores:
 
 
 def _same(entry: Entry, twin: Entry) -> bool:
-    """Whether another seed changed nothing."""
-    return 0 in twin.done and abs(twin.done[0].checksum / (entry.done[0].checksum or 1) - 1) < 1e-6
+    """Whether another seed changed next to nothing."""
+    first = entry.done[0].sample
+    return 0 in twin.done and bool(np.square(twin.done[0].sample - first).mean() <= SAME_SHARE * first.var(0).mean())

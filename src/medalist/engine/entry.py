@@ -10,17 +10,19 @@ from medalist.engine.plans.recipe import Recipe
 from medalist.engine.record import REFIT, Contribution, UnitResult
 
 TRIAL_FOLDS = 2
+SAMPLED_ROWS = 200
 
 
 class Done(NamedTuple):
     seconds: float
     allowed_seconds: float
     chosen: dict[str, float]
-    checksum: float
+    sample: np.ndarray
+    """Of its validation predictions."""
 
     @classmethod
     def of(cls, result: UnitResult) -> "Done":
-        return cls(result.seconds, result.allowed_seconds, result.chosen, float(np.square(result.valid).sum()))
+        return cls(result.seconds, result.allowed_seconds, result.chosen, np.array(result.valid[:SAMPLED_ROWS]))
 
 
 @dataclass

@@ -21,6 +21,9 @@ LARGE_ROWS = 100_000
 """Past this many training rows, one fold scores a model well and a refit adds little."""
 BLENDED_CELLS_A_SECOND = 3_000_000
 BLENDED_ROWS_A_SECOND = 150_000
+SMALL_BLEND_SECONDS = 2.0
+MOST_BLENDING_SHARE = 0.25
+"""Of the budget. Keeping more for the blend would leave it nothing to blend."""
 SCHEDULER_BYTES = 400e6
 PROCESS_BYTES = {"trees": 200e6, "torch": 400e6}
 TABLE_COPIES = {"lightgbm": 4, "catboost": 5}
@@ -85,12 +88,11 @@ def unit_bytes(recipe: Recipe, situation: Situation) -> float:
 def blend_seconds(plan: list[Recipe], situation: Situation) -> float:
     """A first guess at what one blend and its submission take."""
     width, rows = total_width(situation.task.class_counts), situation.train_count
-    if rows <= LARGE_ROWS:
-        return 0.15 + (rows + situation.test_count) * width / BLENDED_CELLS_A_SECOND
+    small = 0.15 + (rows + situation.test_count) * width / BLENDED_CELLS_A_SECOND
     validated = rows * max(recipe.folds or situation.fold_count for recipe in plan) / situation.fold_count
     # A test row is only averaged and written, where a validated one is gone over many times.
-    rows = round(validated + situation.test_count / 5)
-    return rows * (width / BLENDED_CELLS_A_SECOND + 1 / BLENDED_ROWS_A_SECOND)
+    large = (validated + situation.test_count / 5) * (width / BLENDED_CELLS_A_SECOND + 1 / BLENDED_ROWS_A_SECOND)
+    return min(max(min(small, SMALL_BLEND_SECONDS), large), MOST_BLENDING_SHARE * situation.seconds)
 
 
 def _on_few_folds(recipe: Recipe, plan: list[Recipe], situation: Situation) -> Recipe:

@@ -6,8 +6,10 @@ import numpy as np
 
 from medalist.engine.plans.recipe import Recipe
 
+Choices = dict[str, tuple[Any, ...]]
+
 CHANGED_SHARE = 0.5
-FEATURES: dict[str, tuple[Any, ...]] = {
+FEATURES: Choices = {
     "skip": (("cycle",), ("cross", "aggregate"), ("cross", "cycle", "level"), ("cross", "cycle", "level", "aggregate")),
     "smoothing": (1.5, 5.0, 20.0),
 }
@@ -17,7 +19,7 @@ BOOSTING = FEATURES | {
     "formulas": (0, 10, 40),
     "follow_metric": (True, False),
 }
-CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
+TABULAR: dict[str, Choices] = {
     "lightgbm": BOOSTING
     | {
         "leaves": (4, 8, 15, 31, 63, 127),
@@ -44,12 +46,38 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
         "weight_decay": (0.02, 0.1, 0.4),
     },
 }
+TEXTUAL: dict[str, Choices] = {
+    "linear": {
+        "cost": (0.1, 0.3, 1.0, 4.0),
+        "longest": (1, 2, 3, 4, 9),
+        "rarity_power": (0.0, 0.5, 1.0, 2.0),
+        "ratio_power": (0.0, 0.5, 1.0, 1.5),
+        "smoothing": (0.05, 0.2, 1.0),
+    },
+    "language-model": {
+        "order": (1, 2, 3, 4, 5, 9),
+        "discount": (0.6, 0.8, 0.95),
+        "growth": (0.2, 0.5, 0.8),
+        "concentration": (1.0, 10.0, 100.0),
+    },
+    "ngram-network": {
+        "units": (32, 64),
+        "epochs": (3.0, 6.0),
+        "input_dropout": (0.3, 0.6, 0.8),
+        "rarity_power": (0.5, 1.0, 2.0),
+        "longest": (1, 2, 3, 4, 9),
+    },
+}
+
+
+def choices_for(recipe: Recipe) -> Choices:
+    return (TABULAR if recipe.view == "table" else TEXTUAL).get(recipe.family, {})
 
 
 def varied_settings(recipe: Recipe, kept: set[str], seed: int) -> dict[str, Any]:
     """About half of its settings drawn afresh, except the `kept`."""
     random, settings = np.random.default_rng(seed), dict(recipe.settings)
-    for name, choices in CHOICES[recipe.family].items():
+    for name, choices in choices_for(recipe).items():
         if random.random() < CHANGED_SHARE and name not in kept:
             settings[name] = choices[random.integers(len(choices))]
     return settings

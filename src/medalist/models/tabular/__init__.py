@@ -6,7 +6,7 @@ FAMILIES = (
     Family("lightgbm", ("table",), f"{__name__}.lightgbm", "trees", False, ("lightgbm",), "leaf-wise boosted trees"),
     Family("catboost", ("table",), f"{__name__}.catboost", "trees", False, ("catboost",), "symmetric boosted trees"),
     Family("linear", ("table",), f"{__name__}.linear", "trees", False, ("sklearn",), "ridge or logistic regression"),
-    Family("kernel", ("table",), f"{__name__}.kernel", "trees", False, ("scipy",), "kernel ridge, for small tables"),
+    Family("kernel", ("table",), f"{__name__}.kernel", "trees", False, ("numba",), "kernel ridge regression"),
     Family(
         "forest", ("table", "images", "strokes"), f"{__name__}.forest", "trees", False, ("sklearn",), "a random forest"
     ),

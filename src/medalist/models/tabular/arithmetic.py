@@ -5,6 +5,7 @@ from msgspec import structs
 
 from medalist.features.table.formulas import every_formula
 from medalist.features.table.table import Table
+from medalist.models.bounds import Whole
 from medalist.models.job import Job
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 
@@ -16,13 +17,13 @@ MOST_CLASSES = 8
 
 
 class BoosterChoice(FeatureChoice, frozen=True):
-    formulas: int = 0
+    formulas: Whole = 0
     """How many ratios, products, sums and differences of the most useful numbers to add."""
 
 
 def learn_booster_design(job: Job[Table], choice: BoosterChoice) -> tuple[Design, np.ndarray]:
     design, matrix = learn_design(job, choice, "trees")
-    if choice.formulas <= 0 or job.classes > MOST_CLASSES:
+    if not choice.formulas or job.classes > MOST_CLASSES:
         return design, matrix
     picked = np.random.default_rng(job.seed).permutation(len(matrix))[:SAMPLED_ROWS]
     sample, rows = matrix[picked], job.train[picked]

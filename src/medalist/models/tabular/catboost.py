@@ -11,6 +11,7 @@ from catboost import CatBoost, Pool
 from msgspec import Struct
 
 from medalist.features.table.table import Table
+from medalist.models.bounds import Count, Positive, Share
 from medalist.models.job import CurvePoint, Fit, Job
 from medalist.models.tabular import boosting
 from medalist.models.tabular.arithmetic import BoosterChoice, learn_booster_design
@@ -20,11 +21,11 @@ from medalist.storage import File
 
 
 class Settings(BoosterChoice, frozen=True):
-    learning_rate: float = 0.04
-    depth: int = 6
+    learning_rate: Positive = 0.04
+    depth: Count = 6
     l2: float = 3.0
-    feature_fraction: float = 0.3
-    bins: int = 64
+    feature_fraction: Share = 0.3
+    bins: Count = 64
     follow_metric: bool = True
     """Train on absolute error where the metric counts it. Otherwise always on squared error."""
 

@@ -11,6 +11,7 @@ from medalist.features.table.formulas import Formulas
 from medalist.features.table.scaling import Scaling, learn_scaling
 from medalist.features.table.table import Origin, Table, require_families
 from medalist.features.table.target_means import TargetMeans, learn_target_means, target_signals
+from medalist.models.bounds import Count, Positive
 from medalist.models.job import Job, NothingToLearn
 
 MOST_ONE_HOT_LEVELS = 32
@@ -24,9 +25,9 @@ class FeatureChoice(Struct, frozen=True, forbid_unknown_fields=True):
 
     skip: tuple[str, ...] = ("cross", "cycle", "level")
     """Families of features to leave out."""
-    smoothing: float = 5.0
+    smoothing: Positive = 5.0
     """How many average rows are added to each level when its target is averaged."""
-    most_features: int = 500
+    most_features: Count = 500
     """Past this many numbers, the derived ones that say least about the fold's training targets are dropped."""
 
     def __post_init__(self) -> None:

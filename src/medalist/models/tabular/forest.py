@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import tree
 
 from medalist.features.table.table import Table
+from medalist.models.bounds import Count, Share
 from medalist.models.job import Fit, Job
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 
@@ -19,9 +20,9 @@ MISSING = -1e31
 
 
 class Settings(FeatureChoice, frozen=True):
-    trees: int = 200
-    leaf_rows: int = 1
-    feature_fraction: float | None = None
+    trees: Count = 200
+    leaf_rows: Count = 1
+    feature_fraction: Share | None = None
     """By default the square root of the number of columns for classes, and a third of them for numbers."""
     extra_trees: bool = False
 

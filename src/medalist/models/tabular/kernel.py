@@ -23,6 +23,7 @@ MOST_ROWS = 50_000
 MOST_SEARCHED_ROWS = 2000
 SAMPLED_ROWS, JUDGING_ROWS, GRADIENT_ROWS = 1500, 1000, 700
 CELL_ROWS = (600, 4000)
+PRUNED_SHARE = 0.005
 RIDGES = (1.0, 0.2, 0.03, 0.003)
 
 
@@ -71,7 +72,7 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
     # In single precision, a row's answer would vary in the fifth digit with its place in the batch.
-    points = (weights.design.matrix(view, rows) * weights.stretch).astype(float)
+    points = _stretched(weights.design.matrix(view, rows), weights.stretch).astype(float)
     scores = apply_cells(weights.cells, points, weights.shape, len(weights.mean)) + weights.mean
     return from_margins(scores * weights.sharpness, weights.classes)
 
@@ -89,7 +90,7 @@ def _fit_many_rows(
     work = inner.clock.elapsed() / len(trials) * (len(matrix) + job.rows_to_predict / 2) / SAMPLED_ROWS
     cell_rows = int(np.clip(SAMPLED_ROWS * (max(job.clock.left(), 0) / (work + 1e-9)) ** (2 / 3), *CELL_ROWS))
     ridge, goal = best.ridge / job.weight[job.train].clip(1e-3), _goal(job, job.train) - mean
-    return best, fit_cells(matrix * best.stretch, ridge, goal, settings.shape, cell_rows)
+    return best, fit_cells(_stretched(matrix, best.stretch), ridge, goal, settings.shape, cell_rows)
 
 
 def _search(
@@ -101,11 +102,11 @@ def _search(
     trials: list[_Trial] = []
     most_passes = round(job.chosen.get("passes", settings.passes))
     for passes in range(1, most_passes + 1):
-        began, probe = job.clock.elapsed(), matrix[:300] * relevance
+        began, probe = job.clock.elapsed(), _stretched(matrix[:300], relevance)
         reach = settings.width * float(np.sqrt(np.square(distances(probe, probe, shape)).mean()))
         stretch = relevance / (reach or 1)
-        centres = matrix * stretch
-        gram, near = similarity(centres, centres, shape), similarity(valid * stretch, centres, shape)
+        centres = _stretched(matrix, stretch)
+        gram, near = similarity(centres, centres, shape), similarity(_stretched(valid, stretch), centres, shape)
         best: _Trial | None = None
         for ridge in ridges:
             duals = solve(gram.copy(), ridge / job.weight[job.train].clip(1e-3), goal)
@@ -123,9 +124,23 @@ def _search(
         # Once the columns that matter are stretched, another penalty may suit.
         ridges = (2 * best.ridge, best.ridge / 2) if len(ridges) > 2 else (best.ridge,)
         duals = best.cell.duals[:, : 1 if job.classes == 2 else None : 1 + job.classes // 12]
-        relevance = mean_gradients(centres[:GRADIENT_ROWS], centres, duals, shape) * stretch
-        relevance /= relevance.max() or 1
+        relevance = stretch.copy()
+        relevance[stretch > 0] *= mean_gradients(centres[:GRADIENT_ROWS], centres, duals, shape)
+        if not relevance.any():
+            break
+        relevance = _pruned(relevance / relevance.max(), matrix, shape)
     return trials
+
+
+def _stretched(matrix: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    return matrix[:, stretch > 0] * stretch[stretch > 0]
+
+
+def _pruned(relevance: np.ndarray, matrix: np.ndarray, shape: Shape) -> np.ndarray:
+    """Without the columns, often most of them, that add next to nothing to the distances."""
+    parts = (relevance * matrix.std(0)) ** (1 if shape == "manhattan" else 2)
+    order = np.argsort(parts, kind="stable")
+    return relevance * (parts[order].cumsum() >= PRUNED_SHARE * parts.sum())[order.argsort()]
 
 
 def _goal(job: Job[Table], rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.features.table.table import Table
+from medalist.models.bounds import Count, Positive, Share
 from medalist.models.job import CurvePoint, Fit, Job
 from medalist.models.tabular import boosting
 from medalist.models.tabular.arithmetic import BoosterChoice, learn_booster_design
@@ -21,13 +22,13 @@ FEW_VALUES = 32
 
 
 class Settings(BoosterChoice, frozen=True):
-    learning_rate: float = 0.03
-    leaves: int = 31
-    leaf_rows: int = 20
-    feature_fraction: float = 0.4
-    row_fraction: float = 0.8
+    learning_rate: Positive = 0.03
+    leaves: Count = 31
+    leaf_rows: Count = 20
+    feature_fraction: Share = 0.4
+    row_fraction: Share = 0.8
     l2: float = 1.0
-    bins: int = 127
+    bins: Count = 127
     extra_trees: bool = False
     follow_metric: bool = True
     """Train on absolute error where the metric counts it. Otherwise always on squared error."""

@@ -12,6 +12,7 @@ from torch.nn import functional
 from medalist.features.table.table import Table
 from medalist.metrics.task import total_width
 from medalist.models import torch_loop
+from medalist.models.bounds import Count, Fraction, Positive, Whole
 from medalist.models.job import Fit, Job
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 from medalist.models.torch_averaging import train_averaged
@@ -22,18 +23,18 @@ SAMPLED_ROWS = 4000
 
 class Settings(FeatureChoice, frozen=True):
     skip: tuple[str, ...] = ("cross", "aggregate")
-    width: int = 96
-    depth: int = 2
-    members: int = 4
-    ramps: int = 8
+    width: Count = 96
+    depth: Count = 2
+    members: Count = 4
+    ramps: Whole = 8
     """For each embedded number: each rises across one of its quantile bins, as in TabM's piecewise-linear encoding."""
-    frequencies: int = 0
+    frequencies: Whole = 0
     """Learned waves for each embedded number, as in RealMLP."""
     frequency_scale: float = 0.5
-    dropout: float = 0.1
-    epochs: float = 50
-    batch_size: int = 128
-    learning_rate: float = 4e-3
+    dropout: Fraction = 0.1
+    epochs: Positive = 50
+    batch_size: Count = 128
+    learning_rate: Positive = 4e-3
     weight_decay: float = 0.1
 
 
