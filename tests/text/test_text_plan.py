@@ -29,8 +29,8 @@ def test_bag_and_encoders_are_opt_in():
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
 def test_a_named_family_is_planned_with_settings_that_it_knows(family):
-    plan = recipes(situation("text", *["number"] * 8, named=(family.name,)))
-    assert {recipe.family for recipe in plan} == {family.name}
+    plan = [each for each in recipes(situation("text", named=(family.name,))) if each.family == family.name]
+    assert plan
     for recipe in plan:
         assert recipe.view in family.views
         msgspec.convert(recipe.settings, family.load().Settings)

@@ -9,6 +9,8 @@ from medalist.engine.plans.recipe import Recipe, Situation
 BASELINES = ("mlp", "lenet", "forest")
 MOST_SVM_ROWS = 100_000
 """The SVM learns from a sample of larger data, and then falls too far behind the networks to help them."""
+SVM_ROWS_A_SECOND = 6000
+"""With more rows for each second of the budget, describing them would take the networks' time."""
 MOST_THREADS = 4
 """Beyond this, more networks gain more than faster ones."""
 
@@ -31,7 +33,8 @@ def _for_view(situation: Situation, view: str, suffix: str) -> list[Recipe]:
     plan = [recipe("cnn", 1.0)]
     if view == "strokes":
         plan.insert(0, recipe("sequence", 0.5))
-    if "hog" in situation.named or situation.train_count <= MOST_SVM_ROWS:
+    is_quick = situation.train_count + situation.test_count <= SVM_ROWS_A_SECOND * situation.seconds
+    if "hog" in situation.named or (situation.train_count <= MOST_SVM_ROWS and is_quick):
         plan.insert(0, structs.replace(recipe("hog", 0.25), threads=1))
     if situation.pretrained is not None or "backbone" in situation.named:
         plan.insert(0, recipe("backbone", 3.0, **({"model": situation.pretrained} if situation.pretrained else {})))

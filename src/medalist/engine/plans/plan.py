@@ -52,5 +52,5 @@ def _combined(situation: Situation) -> list[Recipe]:
         quick = [recipe for recipe in table + words if recipe.family == "linear"][:1]
         return [structs.replace(recipe, share=0.02, folds=2, refit="never", spare=False) for recipe in quick] + drawn
     if words and text.text_dominates(situation):
-        return words + [structs.replace(recipe, spare=True) for recipe in table if recipe.name == "lightgbm"]
+        return words + [structs.replace(recipe, spare=True, share=0.3) for recipe in table if recipe.name == "lightgbm"]
     return related.extend(table[:2] + words + table[2:], situation)
