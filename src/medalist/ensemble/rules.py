@@ -95,9 +95,14 @@ def _favour(probabilities: np.ndarray, truth: np.ndarray, merit: Callable[[np.nd
 def _cut_points(
     values: np.ndarray, truth: np.ndarray, classes: int, merit: Callable[[np.ndarray], float]
 ) -> tuple[float, ...]:
-    # Kappa is highest when the answers vary as much as the truth, so the cuts close in on the mean by that ratio.
-    squeeze = values.std() / max(truth.std(), 1e-9) if values.std() > 1e-6 else 1
-    cuts = values.mean() + (np.arange(classes - 1) + 0.5 - truth.mean()) * squeeze
+    # Kappa is highest when the halfway points close in on the mean by kappa itself, over the predictions' slope.
+    # Giving the answers the truth's spread comes near that, and supplies the kappa.
+    halfway, squeeze = np.arange(classes - 1) + 0.5 - truth.mean(), 1.0
+    if values.std() > 1e-6 and truth.std() > 0:
+        squeeze = values.std() / truth.std()
+        kappa = merit(np.searchsorted(values.mean() + halfway * squeeze, values))
+        squeeze *= np.clip(kappa / max(np.corrcoef(values, truth)[0, 1], 1e-9), 0.85, 1)
+    cuts = values.mean() + halfway * squeeze
     if len(values) >= FEWEST_ROWS_FOR_FREE_CUTS:
         for at in range(min(classes - 1, 20)):
             trials = [cuts + squeeze * move * (np.arange(len(cuts)) == at) for move in (0, -0.1, 0.1, -0.25, 0.25)]
