@@ -19,8 +19,8 @@ SAME_SHARE = 2e-4
 """Of the variance of a model's predictions."""
 EARLY_STUDENT_SHARE = 0.1
 """Pseudo-labels seldom help, so they come first only if they take less than this of the free time."""
-VARIANT_STRETCH = 2.5
-"""A variant may take this many times as long as its parent."""
+VARIANT_STRETCH, VARIANT_SHARE = 2.5, 0.03
+"""A variant may take this many times as long as its parent, or this share of the free time."""
 
 
 class Encores:
@@ -106,7 +106,8 @@ class Encores:
         variant = structs.replace(
             recipe, name=f"{recipe.family}-{number}", settings=settings, seed=1000 + number, spare=True
         )
-        agenda.add(variant).unit_seconds = parent.usual_seconds * min(VARIANT_STRETCH, 0.7 * free / parent.cost)
+        cost = np.clip(VARIANT_STRETCH * parent.cost, VARIANT_SHARE * free, 0.7 * free)
+        agenda.add(variant).unit_seconds = float(cost) / (len(parent.required) * recipe.threads)
         return True
 
     def _repeat(self, candidates: list[Entry], free: float) -> bool:
