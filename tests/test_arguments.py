@@ -41,7 +41,7 @@ def test_an_option_that_the_data_cannot_meet_is_named(options, message):
 
 
 def test_runs_takes_one_folder(tmp_path):
-    with zipfile.ZipFile(Path(__file__).parent / "fixtures" / "format-1.zip") as archive:
+    with zipfile.ZipFile(Path(__file__).parent / "fixtures" / "format-2.zip") as archive:
         archive.extractall(tmp_path)
     assert medalist.runs(str(tmp_path))["run"].to_list() == [str(tmp_path / "run")]
 

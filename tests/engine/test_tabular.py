@@ -47,6 +47,16 @@ def test_extra_trees_split_on_a_category_of_two_values(tmp_path):
     assert score > 0.9
 
 
+def test_extra_trees_tell_values_apart_beside_a_huge_placeholder(tmp_path):
+    features, _ = numbers(400, 1)
+    rooms = RANDOM.integers(1, 6, 400)
+    features = features.with_columns(rooms=np.where(np.arange(400) % 40, rooms + 0.5, 999_999_999))
+    _, score = solve(
+        tmp_path, features, rooms + RANDOM.normal(0, 0.05, 400), "lightgbm", extra_trees=True, skip=["level"]
+    )
+    assert score > 0.8
+
+
 def test_a_kernel_learns_a_table_that_it_must_cut_into_cells(tmp_path):
     features, values = numbers(5600, 6)
     run, score = solve(tmp_path, features, np.sin(values[:, 0]) * np.cos(values[:, 1]), "kernel", passes=2)
@@ -68,5 +78,5 @@ def test_spare_time_varies_every_setting_but_the_users(tmp_path):
     run = medalist.run(contest.folder, models="kernel", settings=settings, out=tmp_path / "run", **QUIET)
     tried = [member.recipes[0].settings for member in run.record.roster]
     assert {each["shape"] for each in tried} == {"matern"}
-    assert any("passes" in each for each in tried)
+    assert any("passes" in each or "smoothing" in each for each in tried)
     assert run.record.stopped_early

@@ -18,7 +18,7 @@ SMALLEST_GAIN = 3e-4
 SAME_SHARE = 2e-4
 """Of the variance of a model's predictions."""
 EARLY_STUDENT_SHARE = 0.1
-"""Pseudo-labels seldom help, so they come first only if they take less than this of the free time."""
+"""Pseudo-labels seldom help, so they come last unless they take less than this of the free time."""
 VARIANT_STRETCH, VARIANT_SHARE = 2.5, 0.03
 """A variant may take this many times as long as its parent, or this share of the free time."""
 
@@ -63,8 +63,9 @@ class Encores:
         if self.exhausted or not candidates:
             return False
         turns = (self._repeat, self._variant)
+        is_last = self._since_gain == self._patience - 1
         added = (
-            self._student(candidates, EARLY_STUDENT_SHARE * free)
+            self._student(candidates, free if is_last else EARLY_STUDENT_SHARE * free)
             or any(encore(candidates, free) for encore in (turns if len(agenda.entries) % 2 else reversed(turns)))
             or self._student(candidates, free)
         )
@@ -92,7 +93,7 @@ class Encores:
         parents = [
             entry
             for entry in candidates
-            if choices_for(entry.recipe) and not entry.recipe.nested
+            if choices_for(entry.recipe, self._settings) and not entry.recipe.nested
             if not (entry.recipe.teacher or entry.short_of_time) and 2 * entry.cost < free
         ]
         if not parents:
@@ -102,7 +103,7 @@ class Encores:
         )
         recipe = parent.recipe
         self._children[recipe.name] += 1
-        settings = varied_settings(recipe, set(self._settings.get(recipe.family, ())), number)
+        settings = varied_settings(recipe, choices_for(recipe, self._settings), number)
         variant = structs.replace(
             recipe, name=f"{recipe.family}-{number}", settings=settings, seed=1000 + number, spare=True
         )

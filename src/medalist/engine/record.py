@@ -14,7 +14,9 @@ from medalist.metrics.task import Task
 from medalist.models.job import CurvePoint
 from medalist.validation.folds import Folds
 
-FORMAT = 1
+FORMAT = 2
+OLDEST_FORMAT = 2
+"""The first that was released."""
 IMPORTED = "imported"
 """The family of a model that is only predictions: another run's, or a teammate's."""
 REFIT = -1

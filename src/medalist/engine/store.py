@@ -11,7 +11,7 @@ import msgspec
 
 from medalist import storage
 from medalist.engine.plans.recipe import Recipe
-from medalist.engine.record import FORMAT, REFIT, Ensemble, Problem, RunRecord, UnitResult, ViewNotes
+from medalist.engine.record import FORMAT, OLDEST_FORMAT, REFIT, Ensemble, Problem, RunRecord, UnitResult, ViewNotes
 from medalist.errors import DamagedError, InputError
 
 if TYPE_CHECKING:
@@ -81,6 +81,8 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no run.json. Name a folder that `run` wrote.")
         if (stored := _decoded(path, _Format).format) > FORMAT:
             raise InputError(f"{path} has format {stored}, newer than this medalist reads. Upgrade medalist.")
+        if stored < OLDEST_FORMAT:
+            raise InputError(f"{path} has format {stored}, from before the first release. Train into a new folder.")
         return _decoded(path, RunRecord)
 
     def save_record(self, record: RunRecord) -> None:

@@ -17,6 +17,8 @@ from medalist.ensemble.stacker import Stacker, fit_stacker
 from medalist.metrics.task import Answers
 
 FEWEST_STACKED_ROWS = 300
+LEAST_WEIGHT = 0.015
+"""Below this, a model does not repay its time in every later prediction."""
 
 
 class Blend(Struct, frozen=True):
@@ -62,6 +64,8 @@ def fit_blend(predictions: np.ndarray, evidence: Evidence) -> Judged:
         nested[inside] = sharpen(mean[inside], own_exponent(mean[outside], evidence.take(outside)), counts)
     # The mean of the selections is steadier than one more selection on all rows.
     weights = selections.mean(0)
+    weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    weights /= weights.sum()
     mean = np.tensordot(weights, predictions, 1)
     stacker = None
     # The stacker fits log loss or squared error, which says too little about other losses.

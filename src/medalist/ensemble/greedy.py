@@ -13,19 +13,17 @@ HEDGE_ROWS = 1200
 """On this many rows, half of the weight is hedged."""
 HEDGE_TOLERANCE = 0.03
 """A model's part of the hedge falls by a factor of e for each such share that its loss is above the best."""
-LEAST_WEIGHT = 0.02
-"""Below this, a model does not repay its time in every later prediction."""
 
 
 def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
     """The weight of each model, chosen on `rows`."""
-    rows = rows[:: 1 + len(rows) * len(evidence.task.heads) // MOST_CELLS]
+    count, rows = len(rows), rows[:: 1 + len(rows) * len(evidence.task.heads) // MOST_CELLS]
     predictions, evidence = predictions[:, rows], evidence.take(rows)
     if not (own := evidence.own_metric):
         weight = evidence.weight.astype(np.float32)
         essentials = evidence.essentials(predictions)
         weights = _select(essentials, lambda means: evidence.losses(means) @ weight)
-        return _hedged(weights, evidence.losses(essentials) @ weight, len(rows))
+        return _hedged(weights, evidence.losses(essentials) @ weight, count)
     rules, sign = fit_rules(predictions.mean(0), evidence), -1 if own.higher_is_better else 1
     return _select(
         predictions,
@@ -38,9 +36,7 @@ def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray
 def _hedged(weights: np.ndarray, losses: np.ndarray, rows: int) -> np.ndarray:
     """On few rows the selection fits noise, so some of the weight is shared among the models that are good alone."""
     merits = np.exp((1 - (losses + 1e-30) / (losses.min() + 1e-30)) / HEDGE_TOLERANCE)
-    hedged = weights + HEDGE_ROWS / (HEDGE_ROWS + rows) * (merits / merits.sum() - weights)
-    hedged[hedged < min(LEAST_WEIGHT, hedged.max())] = 0
-    return hedged / hedged.sum()
+    return weights + HEDGE_ROWS / (HEDGE_ROWS + rows) * (merits / merits.sum() - weights)
 
 
 def _select(candidates: np.ndarray, costs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -137,7 +137,7 @@ def train(
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
-        if steps_left <= 1 or (stop and team.agree(stop(step + 1))):
+        if (stop and team.agree(stop(step + 1))) or steps_left <= 1:
             break
     return curve
 

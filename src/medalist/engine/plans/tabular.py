@@ -83,7 +83,7 @@ def _within_reach(plan: list[Recipe], situation: Situation, second: str) -> list
     cells = situation.train_count * (10 + len(situation.schema.names(*TABLE_KINDS)))
     boosts = situation.seconds * situation.cpus * CELLS_A_SECOND / (cells * trees)
     if total_width(situation.task.class_counts) > 12 and boosts < 60 and not situation.named:
-        # Boosters grow a tree for each class; the others learn all classes at once.
+        # Boosters grow a tree for each class; the others learn all of a target's classes at once.
         return [recipe for recipe in plan if recipe.family not in {"lightgbm", "catboost"}]
     if boosts > 25:
         return plan

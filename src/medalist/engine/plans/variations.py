@@ -1,5 +1,6 @@
 """Other settings for a good recipe, drawn by chance, for when the budget outlasts the plan."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from medalist.engine.plans.recipe import Recipe
 
 Choices = dict[str, tuple[Any, ...]]
 
-CHANGED_SHARE = 0.5
 FEATURES: Choices = {
     "skip": (("cycle",), ("cross", "aggregate"), ("cross", "cycle", "level"), ("cross", "cycle", "level", "aggregate")),
     "smoothing": (1.5, 5.0, 20.0),
@@ -70,14 +70,16 @@ TEXTUAL: dict[str, Choices] = {
 }
 
 
-def choices_for(recipe: Recipe) -> Choices:
-    return (TABULAR if recipe.view == "table" else TEXTUAL).get(recipe.family, {})
+def choices_for(recipe: Recipe, told: dict[str, dict[str, Any]]) -> Choices:
+    """`told` are the user's settings, by family, which stay as they are."""
+    choices = (TABULAR if recipe.view == "table" else TEXTUAL).get(recipe.family, {})
+    return {name: values for name, values in choices.items() if name not in told.get(recipe.family, {})}
 
 
-def varied_settings(recipe: Recipe, kept: set[str], seed: int) -> dict[str, Any]:
-    """About half of its settings drawn afresh, except the `kept`."""
+def varied_settings(recipe: Recipe, choices: Choices, seed: int) -> dict[str, Any]:
+    """Half of its settings changed."""
     random, settings = np.random.default_rng(seed), dict(recipe.settings)
-    for name, choices in choices_for(recipe).items():
-        if random.random() < CHANGED_SHARE and name not in kept:
-            settings[name] = choices[random.integers(len(choices))]
+    for name in random.permutation(list(choices)).tolist()[: math.ceil(len(choices) / 2)]:
+        others = [value for value in choices[name] if value != settings.get(name)] or choices[name]
+        settings[name] = others[random.integers(len(others))]
     return settings

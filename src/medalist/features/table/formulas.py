@@ -17,11 +17,13 @@ class Formulas(Struct, frozen=True):
     """Multiplies the second of each pair."""
 
     def apply(self, numbers: np.ndarray) -> np.ndarray:
-        left = numbers[:, self.pairs[:, 0]]
+        values = numbers[:, self.pairs[:, 0]]
         with np.errstate(all="ignore"):
             right = numbers[:, self.pairs[:, 1]] * self.factors
-            values = np.choose(self.operations, [left / right, left * right, left + right])
-        return np.where(np.abs(values) < LARGEST, values, np.nan)
+            for operation, function in enumerate((np.divide, np.multiply, np.add)):
+                function(values, right, out=values, where=self.operations == operation)
+        values[np.abs(values, out=right) > LARGEST] = np.nan
+        return values
 
     def take(self, chosen: np.ndarray) -> "Formulas":
         return Formulas(self.pairs[chosen], self.operations[chosen], self.factors[chosen])

@@ -7,13 +7,15 @@ from medalist.features.table.formulas import every_formula
 from medalist.features.table.table import Table
 from medalist.models.bounds import Whole
 from medalist.models.job import Job
+from medalist.models.tabular.boosting import lightgbm_basics
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 
 MOST_OPERANDS = 12
 FEWEST_OPERAND_VALUES = 7
 SAMPLED_ROWS = 3000
 MOST_CLASSES = 8
-"""With more, the quick boosters would no longer be quick."""
+SECONDS_A_ROW = 1.2e-4
+"""About twice what the quick boosters take, for each tree a round. A shorter slice is better spent boosting."""
 
 
 class BoosterChoice(FeatureChoice, frozen=True):
@@ -23,7 +25,8 @@ class BoosterChoice(FeatureChoice, frozen=True):
 
 def learn_booster_design(job: Job[Table], choice: BoosterChoice) -> tuple[Design, np.ndarray]:
     design, matrix = learn_design(job, choice, "trees")
-    if not choice.formulas or job.classes > MOST_CLASSES:
+    needed = SECONDS_A_ROW * min(len(matrix), SAMPLED_ROWS) * (job.classes if job.classes > 2 else 1)
+    if not choice.formulas or job.classes > MOST_CLASSES or job.clock.left() < needed:
         return design, matrix
     picked = np.random.default_rng(job.seed).permutation(len(matrix))[:SAMPLED_ROWS]
     sample, rows = matrix[picked], job.train[picked]
@@ -33,25 +36,19 @@ def learn_booster_design(job: Job[Table], choice: BoosterChoice) -> tuple[Design
         return design, matrix
     candidates = every_formula(sample, operands)
     gains = _gains(job, np.hstack([candidates.apply(sample), sample]), rows, rounds=45)[: len(candidates.pairs)]
-    formulas = candidates.take(np.argsort(-gains, kind="stable")[: choice.formulas])
+    formulas = candidates.take(np.argsort(-gains, kind="stable")[: min(choice.formulas, np.count_nonzero(gains))])
     return structs.replace(design, formulas=formulas), np.hstack([matrix, formulas.apply(matrix)])
 
 
 def _gains(job: Job[Table], matrix: np.ndarray, rows: np.ndarray, rounds: int) -> np.ndarray:
     import lightgbm  # A process that only predicts with CatBoost is spared its import.
 
-    parameters = {
-        "objective": {0: "l2", 2: "binary"}.get(job.classes, "multiclass"),
-        "num_class": job.classes if job.classes > 2 else 1,
+    parameters = lightgbm_basics(job) | {
         "learning_rate": 0.17,
         "num_leaves": 15,
         "max_bin": 31,
         "feature_fraction": 0.3,
         "feature_pre_filter": False,
-        "seed": job.seed,
-        "num_threads": 1,
-        "force_row_wise": True,
-        "verbosity": -1,
     }
     data = lightgbm.Dataset(matrix, job.y[rows], weight=job.weight[rows], params=parameters)
     return lightgbm.train(parameters, data, rounds, keep_training_booster=True).feature_importance("gain")

@@ -15,6 +15,19 @@ REFIT_STRETCH = 1.15
 """A refit sees more rows than the folds did, so it bears more rounds."""
 
 
+def lightgbm_basics(job: Job[Any], absolute: bool = False) -> dict[str, Any]:
+    return {
+        "objective": {0: "l1" if absolute else "l2", 2: "binary"}.get(job.classes, "multiclass"),
+        "num_class": job.classes if job.classes > 2 else 1,
+        "seed": job.seed,
+        "num_threads": job.threads,
+        # LightGBM otherwise picks its layout by timing both, which a replay could not repeat.
+        "force_row_wise": True,
+        "deterministic": True,
+        "verbosity": -1,
+    }
+
+
 def affordable_rounds(job: Job[Any], seconds_a_round: float) -> int:
     # Predicting a row costs about a fifth of training on it.
     predicting = 1 + 0.2 * (job.rows_to_predict + len(job.valid)) / len(job.train)

@@ -24,6 +24,7 @@ MOST_SEARCHED_ROWS = 2000
 SAMPLED_ROWS, JUDGING_ROWS, GRADIENT_ROWS = 1500, 1000, 700
 CELL_ROWS = (600, 4000)
 PRUNED_SHARE = 0.005
+RARE_SHARE = 0.03
 RIDGES = (1.0, 0.2, 0.03, 0.003)
 
 
@@ -82,7 +83,8 @@ def _fit_many_rows(
 ) -> tuple[_Trial, Cell | Cut]:
     """The search is judged on a part of the training rows, so that it cannot flatter the validation."""
     by_part = np.argsort(job.parts[job.train], kind="stable")
-    judged, sample = by_part[: len(matrix) // 5][:JUDGING_ROWS], np.sort(by_part[len(matrix) // 5 :])[:SAMPLED_ROWS]
+    judged, sample = (_rare_classes_early(job, np.sort(rows)) for rows in np.split(by_part, [len(matrix) // 5]))
+    judged, sample = judged[:JUDGING_ROWS], sample[:SAMPLED_ROWS]
     inner = replace(job, train=job.train[sample], valid=job.train[judged], chosen={}, clock=job.clock.share(0.6))
     trials = _search(inner, matrix[sample], matrix[judged], mean, settings)
     best = min(trials, key=lambda trial: trial.loss)
@@ -91,6 +93,13 @@ def _fit_many_rows(
     cell_rows = int(np.clip(SAMPLED_ROWS * (max(job.clock.left(), 0) / (work + 1e-9)) ** (2 / 3), *CELL_ROWS))
     ridge, goal = best.ridge / job.weight[job.train].clip(1e-3), _goal(job, job.train) - mean
     return best, fit_cells(_stretched(matrix, best.stretch), ridge, goal, settings.shape, cell_rows)
+
+
+def _rare_classes_early(job: Job[Table], places: np.ndarray) -> np.ndarray:
+    """Shuffled places in `job.train`, reordered so that the first of them hold some rows of every class."""
+    labels = job.y[job.train[places]].astype(int) if job.classes else np.zeros(len(places), int)
+    shares = np.minimum(np.bincount(labels) / len(labels), RARE_SHARE)
+    return places[np.argsort(np.arange(len(places)) * shares[labels], kind="stable")]
 
 
 def _search(

@@ -82,15 +82,17 @@ def _offsets(matrix: np.ndarray) -> np.ndarray:
     LightGBM always keeps a bin for zero, so moving a column of few values below zero spends that threshold there.
     """
     columns = [np.unique(column[~np.isnan(column)]) for column in matrix[:: 1 + len(matrix) // 5000].T]
-    return np.array([2 * each[-1] - each[0] if 1 < len(each) <= FEW_VALUES else 0 for each in columns], np.float32)
+    offsets = np.zeros(len(columns), np.float32)
+    for at, values in enumerate(columns):
+        # Beside a huge placeholder, the move would round the other values together.
+        if 1 < len(values) <= FEW_VALUES and np.diff(values).min() > 1e-5 * np.ptp(values):
+            offsets[at] = values[-1] + np.ptp(values)
+    return offsets
 
 
 def _parameters(job: Job[Table], settings: Settings, columns: int) -> dict[str, Any]:
     absolute = job.loss == "absolute" and settings.follow_metric
-    objective = {0: "l1" if absolute else "l2", 2: "binary"}.get(job.classes, "multiclass")
-    return {
-        "objective": objective,
-        "num_class": job.classes if job.classes > 2 else 1,
+    return boosting.lightgbm_basics(job, absolute) | {
         "learning_rate": settings.learning_rate,
         "num_leaves": settings.leaves,
         "min_data_in_leaf": int(np.clip(len(job.train) // 20, 1, settings.leaf_rows)),
@@ -100,12 +102,6 @@ def _parameters(job: Job[Table], settings: Settings, columns: int) -> dict[str, 
         "lambda_l2": settings.l2,
         "max_bin": settings.bins,
         "extra_trees": settings.extra_trees,
-        "seed": job.seed,
-        "num_threads": job.threads,
-        # LightGBM otherwise picks its layout by timing both, which a replay could not repeat.
-        "force_row_wise": True,
-        "deterministic": True,
-        "verbosity": -1,
     }
 
 
