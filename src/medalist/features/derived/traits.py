@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from msgspec import Struct
 
 from medalist.competition.schema import Rows
@@ -32,7 +33,8 @@ class Trait(Struct, frozen=True):
             members = gather(self.route, rows)
             return members.counts[members.group].astype(np.float64)
         if self.form == "missing":
-            return np.array([rows.main[name].is_null().to_numpy() for name in self.columns]).sum(0).astype(np.float64)
+            missing = rows.main.select(pl.sum_horizontal(cs.by_name(self.columns).is_null()))
+            return missing.to_series().to_numpy().astype(np.float64)
         return np.prod([rows.main[name].to_numpy() for name in self.columns], 0)
 
 

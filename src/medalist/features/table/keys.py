@@ -1,5 +1,6 @@
 """Keys: columns whose values are matched, not measured. They become codes, and are crossed and counted."""
 
+from bisect import bisect_left
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from medalist.features.table.table import FIRST_LEVEL, MISSING, UNSEEN, Origin
 
 MOST_CROSSED_KEYS = 9
 MOST_CROSS_CELLS = 4_000_000
+MOST_SEARCHED_ROWS = 32
+"""So few values are found among the sorted levels sooner than the levels are hashed."""
 
 
 class Labels(NamedTuple):
@@ -38,11 +41,18 @@ def learn_levels(values: pl.Series) -> list[str]:
 
 
 def encode(labels: Labels, levels: list[str]) -> Key:
-    positions = labels.values.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Float64).to_numpy()
+    positions = _positions(labels.values, levels)
     codes = np.where(np.isnan(positions), UNSEEN, positions + FIRST_LEVEL).astype(np.int32)
     if labels.values.has_nulls():
         codes[labels.values.is_null().to_numpy()] = MISSING
     return Key(Origin(labels.name, labels.sources, labels.family, len(levels) + FIRST_LEVEL), codes)
+
+
+def _positions(values: pl.Series, levels: list[str]) -> np.ndarray:
+    if len(values) > MOST_SEARCHED_ROWS:
+        return values.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Float64).to_numpy()
+    places = ((value, bisect_left(levels, value or "")) for value in values.to_list())
+    return np.array([at if levels[at : at + 1] == [value] else np.nan for value, at in places])
 
 
 def repeating_share(codes: np.ndarray) -> float:

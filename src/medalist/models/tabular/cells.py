@@ -15,6 +15,7 @@ LEAST_RIDGE = 1e-3
 
 class Cell(Struct, frozen=True, tag=True):
     centres: np.ndarray
+    """Column by column in memory, as the distances read them."""
     duals: np.ndarray
 
 
@@ -33,7 +34,7 @@ def solve(gram: np.ndarray, ridge: np.ndarray, goal: np.ndarray) -> np.ndarray:
 
 def fit_cells(points: np.ndarray, ridge: np.ndarray, goal: np.ndarray, shape: Shape, most_rows: int) -> Cell | Cut:
     if len(points) <= most_rows:
-        return Cell(points, solve(similarity(points, points, shape), ridge, goal))
+        return Cell(np.asfortranarray(points), solve(similarity(points, points, shape), ridge, goal))
     centred = points[:most_rows] - points[:most_rows].mean(0)
     direction = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
     position = points @ direction.astype(float)

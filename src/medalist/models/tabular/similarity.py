@@ -9,13 +9,17 @@ Shape = Literal["laplace", "matern", "manhattan"]
 """`manhattan` decays with the sum of the gaps in each column, so that it can bend along one as a tree does."""
 BLOCK = 512
 """This many centres at a time stay in the processor's cache."""
+MOST_DIRECT_POINTS = 4
+"""For so few, a matrix product saves less than widening the centres for it costs."""
 
 
 def distances(points: np.ndarray, centres: np.ndarray, shape: Shape) -> np.ndarray:
     """(points, centres), in the precision of `points`."""
     if shape == "manhattan":
-        gaps = _summed_gaps(np.array(points, np.float32, order="C"), np.array(centres.T, order="C"))
+        gaps = _summed_gaps(np.array(points, np.float32, order="C"), np.array(centres.T, order="C"), False)
         return gaps.astype(points.dtype, copy=False)
+    if len(points) <= MOST_DIRECT_POINTS:
+        return np.sqrt(_summed_gaps(np.array(points, order="C"), np.array(centres.T, order="C"), True))
     centres = centres.astype(points.dtype, copy=False)
     squares = (-2 * points) @ centres.T
     squares += np.einsum("ij,ij->i", points, points)[:, None]
@@ -47,15 +51,19 @@ def mean_gradients(points: np.ndarray, centres: np.ndarray, duals: np.ndarray, s
 
 
 @numba.njit(cache=True, fastmath=True)
-def _summed_gaps(points: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(points), columns.shape[1]), np.float32)
+def _summed_gaps(points: np.ndarray, columns: np.ndarray, squared: bool) -> np.ndarray:
+    sums = np.zeros((len(points), columns.shape[1]), points.dtype)
     for first in range(0, columns.shape[1], BLOCK):
         for row in range(len(points)):
             block = sums[row, first : first + BLOCK]
             for column in range(len(columns)):
                 value, others = points[row, column], columns[column, first : first + BLOCK]
-                for at in range(len(block)):
-                    block[at] += abs(value - others[at])
+                if squared:
+                    for at in range(len(block)):
+                        block[at] += (value - others[at]) ** 2
+                else:
+                    for at in range(len(block)):
+                        block[at] += abs(value - others[at])
     return sums
 
 
