@@ -6,7 +6,9 @@ parts always come before it. Id 0 is the empty n-gram.
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -27,13 +29,33 @@ class Shape(Struct, frozen=True):
     """For n-grams of more than one symbol."""
 
 
-class Vocabulary(Struct, frozen=True):
+class Tree(NamedTuple):
+    ids: np.ndarray
+    """By place. The others are by id, as in `Ngrams`."""
+    shorter: np.ndarray
+    context: np.ndarray
+    order: np.ndarray
+    prevalence: np.ndarray
+
+
+class Vocabulary(Struct, frozen=True, dict=True):
     shape: Shape
     keys: list[np.ndarray]
     """For each order, sorted. They refer to shorter n-grams by their place in these lists, counting from 1."""
     counts: np.ndarray
     """By place: how often the n-gram occurred."""
     text_count: int
+
+    @cached_property
+    def tree(self) -> Tree:
+        sizes = [1, *map(len, self.keys)]
+        pairs = np.concatenate([np.zeros(sizes[0] + sizes[1], np.int64), *self.keys[1:]])
+        places = np.argsort(-self.counts, kind="stable")
+        ids = np.empty(len(places), np.int32)
+        ids[places] = np.arange(len(places))
+        shorter, context = (ids[part] for part in np.divmod(pairs[places], 1 << PAIR_SHIFT))
+        order = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)[places]
+        return Tree(ids, shorter, context, order, -np.expm1(-self.counts[places] / self.text_count).astype(np.float32))
 
 
 class Ngrams(Struct, frozen=True):
@@ -126,15 +148,8 @@ def _find_endings(
 
 
 def _assemble(vocabulary: Vocabulary, starts: np.ndarray, endings: np.ndarray, threads: int) -> Ngrams:
-    sizes = [1, *map(len, vocabulary.keys)]
-    pairs = np.concatenate([np.zeros(sizes[0] + sizes[1], np.int64), *vocabulary.keys[1:]])
-    places = np.argsort(-vocabulary.counts, kind="stable")
-    ids = np.empty(len(places), np.int32)
-    ids[places] = np.arange(len(places))
+    ids, shorter, context, order, prevalence = vocabulary.tree
     relabel(endings, endings, ids)
-    shorter, context = (ids[part] for part in np.divmod(pairs[places], 1 << PAIR_SHIFT))
-    order = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)[places]
-    prevalence = -np.expm1(-vocabulary.counts[places] / vocabulary.text_count).astype(np.float32)
     longest_listed = vocabulary.shape.longest_listed
     links = np.stack([shorter, order <= longest_listed, np.full_like(shorter, -1)], axis=1)
     offsets, listed = _list_rows(starts, endings, links, longest_listed, threads)
