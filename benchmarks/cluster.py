@@ -25,14 +25,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/cluster"))
 from contests import write_contest
 from loopback import Cluster
 
-# Deaf to the blend, the scheduler adds no refits or further seeds, whose choice would depend on timing.
-FIXED_PLAN = """
-from medalist.cli import main
-from medalist.engine.encores import Encores
-
-Encores.hear = lambda *_: None
-main()
-"""
 MOST_RATIO = 1.15
 
 
@@ -47,8 +39,8 @@ def write_download(folder: Path, rows: int) -> Path:
 def timed(download: Path, name: str, cluster: Cluster, *words: str) -> tuple[float, float]:
     """The seconds and the score."""
     out, began = download.with_name(name), time.monotonic()
-    command = [sys.executable, "-c", FIXED_PLAN, "run", download, "--out", out, "--cpus", "2", "--quiet", *words]
-    plan = ["--models", "lightgbm,linear", "--metric", "auc"]
+    command = [sys.executable, "-m", "medalist", "run", download, "--out", out, "--cpus", "2", "--quiet", *words]
+    plan = ["--models", "lightgbm,linear", "--metric", "auc", "--fixed-plan"]
     subprocess.run([*command, *plan], env=cluster.environment, stdout=subprocess.DEVNULL, check=True)
     seconds, record = time.monotonic() - began, json.loads((out / "run.json").read_text())
     if problems := medalist.check(out / "submission.csv", download) or record["failures"]:

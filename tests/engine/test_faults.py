@@ -50,6 +50,20 @@ def test_models_that_raise_crash_or_run_out_of_memory_are_reported_and_the_rest_
     assert run.record.models[0].name == "sound"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's own memory from its files'")
+def test_a_worker_that_hoards_memory_is_replaced(download, tmp_path):
+    class Hoarder(LogisticRegression):
+        def fit(self, X, y, sample_weight=None):
+            assert not hasattr(sys, "hoard")
+            sys.hoard = b"x" * 500_000_000
+            return super().fit(X, y, sample_weight)
+
+    options = QUICK | {"models": "own", "folds": 2, "fixed_plan": True}
+    run = medalist.run(download, estimators={"hoarder": Hoarder()}, out=tmp_path / "run", **options)
+    assert not run.record.failures
+    assert run.cv > 0.9
+
+
 def test_a_first_model_that_hangs_does_not_end_the_run(download, tmp_path):
     estimators = {"hangs": faulty(lambda: time.sleep(1e6)), "sound": LogisticRegression()}
     options = QUICK | {"models": "own", "time": 30, "folds": 10}

@@ -83,3 +83,5 @@ class Reply(Struct, frozen=True):
     bad_input: bool = False
     lost: bool = False
     """Its machine went away. The order is not at fault, and should be given again."""
+    bloated: bool = False
+    """Its process holds much memory that it cannot give back, and should be replaced."""

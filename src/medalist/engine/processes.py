@@ -41,7 +41,7 @@ class Processes:
         reply = process.ask(order, patience)
         with self._lock:
             self._busy.remove(process)
-            if process.alive and not self._closed:
+            if process.alive and not (self._closed or reply.bloated):
                 self._idle.append(process)
                 return reply
         process.release()

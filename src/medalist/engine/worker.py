@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterable
 
 import msgspec
+import psutil
 from msgspec import structs
 
 from medalist.engine.orders import Order, Reply, Train
@@ -18,6 +19,7 @@ from medalist.errors import InputError
 from medalist.models.catalogue import find_family
 
 LONG_ORDER_SECONDS = 3
+MOST_IDLE_BYTES = 450_000_000
 GPU_BATCH = 512
 """The largest batch of a family that works out its own."""
 
@@ -42,9 +44,16 @@ def serve() -> None:
         except Exception as error:
             traceback.print_exc()
             reply = Reply(f"{type(error).__name__}: {error}")
-        replies.write(msgspec.json.encode(reply) + b"\n")
-        if time.monotonic() - received > LONG_ORDER_SECONDS:
+        if time.monotonic() - received > LONG_ORDER_SECONDS or _is_bloated(order):
             _return_freed_memory()
+        replies.write(msgspec.json.encode(structs.replace(reply, bloated=_is_bloated(order))) + b"\n")
+
+
+def _is_bloated(order: Order) -> bool:
+    """CatBoost's allocator keeps its peak for good. A torch process is too slow to start again."""
+    memory = psutil.Process().memory_info()
+    is_replaceable = isinstance(order, Train) and order.runtime != "torch"
+    return is_replaceable and memory.rss - getattr(memory, "shared", memory.rss) > MOST_IDLE_BYTES
 
 
 def _return_freed_memory() -> None:

@@ -29,7 +29,8 @@ TABULAR: dict[str, Choices] = {
         "bins": (31, 127, 511),
         "extra_trees": (True, False),
     },
-    "catboost": BOOSTING | {"depth": (2, 3, 4, 5, 6, 7, 8), "l2": (0.5, 3.0, 15.0), "bins": (24, 64, 254)},
+    # CatBoost holds a histogram for each leaf of each column, so depth and bins multiply its memory.
+    "catboost": BOOSTING | {"depth": (2, 3, 4, 5, 6, 7), "l2": (0.5, 3.0, 15.0), "bins": (24, 64, 128)},
     "kernel": FEATURES
     | {"shape": ("laplace", "matern", "manhattan"), "width": (0.7, 1.5, 3.0, 8.0), "passes": (2, 3, 5)},
     "network": FEATURES

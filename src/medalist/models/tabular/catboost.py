@@ -1,7 +1,7 @@
 """CatBoost, on the same target encodings as the other models: its own are several times slower on one thread."""
 
 import tempfile
-from functools import lru_cache
+from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
@@ -30,12 +30,16 @@ class Settings(BoosterChoice, frozen=True):
     """Train on absolute error where the metric counts it. Otherwise always on squared error."""
 
 
-class Weights(Struct, frozen=True):
+class Weights(Struct, frozen=True, dict=True):
     design: Design
     model: File
     classes: int
     present: np.ndarray
     """The classes that the training rows had, which are all that CatBoost gives columns for."""
+
+    @cached_property
+    def booster(self) -> CatBoost:
+        return CatBoost().load_model(blob=self.model.content)
 
 
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
@@ -68,7 +72,7 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
     matrix = np.asfortranarray(weights.design.matrix(view, rows))
-    margins = _model(weights.model).predict(matrix, "RawFormulaVal", thread_count=1)
+    margins = weights.booster.predict(matrix, "RawFormulaVal", thread_count=1)
     return _predictions(margins, weights.classes, weights.present)
 
 
@@ -84,11 +88,6 @@ class _Pacer:
 
     def seconds_a_round(self) -> float:
         return float(np.diff(self._times).mean())
-
-
-@lru_cache(maxsize=256)
-def _model(stored: File) -> CatBoost:
-    return CatBoost().load_model(blob=stored.content)
 
 
 def _parameters(job: Job[Table], settings: Settings, columns: int) -> dict[str, Any]:

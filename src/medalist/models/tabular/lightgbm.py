@@ -1,6 +1,6 @@
 """LightGBM."""
 
-from functools import lru_cache
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -34,12 +34,16 @@ class Settings(BoosterChoice, frozen=True):
     """Train on absolute error where the metric counts it. Otherwise always on squared error."""
 
 
-class Weights(Struct, frozen=True):
+class Weights(Struct, frozen=True, dict=True):
     design: Design
     offsets: np.ndarray
     """Taken from each column of the design's matrix."""
     model: File
     classes: int
+
+    @cached_property
+    def booster(self) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.model.content.decode())
 
 
 def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
@@ -67,13 +71,8 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
 
 def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
     matrix = weights.design.matrix(view, rows) - weights.offsets
-    margins = _booster(weights.model).predict(matrix, raw_score=True, num_threads=1)
+    margins = weights.booster.predict(matrix, raw_score=True, num_threads=1)
     return from_margins(np.asarray(margins), weights.classes)
-
-
-@lru_cache(maxsize=256)
-def _booster(model: File) -> lightgbm.Booster:
-    return lightgbm.Booster(model_str=model.content.decode())
 
 
 def _offsets(matrix: np.ndarray) -> np.ndarray:

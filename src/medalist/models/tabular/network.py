@@ -1,7 +1,7 @@
 """A tabular network: small MLPs trained side by side, on numbers embedded as ramps or as waves."""
 
 import math
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -38,13 +38,19 @@ class Settings(FeatureChoice, frozen=True):
     weight_decay: float = 0.1
 
 
-class Weights(Struct, frozen=True, eq=False):
+class Weights(Struct, frozen=True, dict=True):
     design: Design
     settings: Settings
     inputs: int
     embedded: np.ndarray
     class_counts: tuple[int, ...]
     tensors: dict[str, np.ndarray]
+
+    @cached_property
+    def network(self) -> "Network":
+        network = Network(self.settings, self.inputs, self.embedded, total_width(self.class_counts))
+        torch_loop.import_tensors(network, self.tensors)
+        return network
 
 
 class MemberLinear(nn.Module):
@@ -124,11 +130,4 @@ def predict(weights: Weights, view: Table, rows: np.ndarray) -> np.ndarray:
     def batch(some: np.ndarray) -> tuple[Tensor]:
         return (torch.from_numpy(weights.design.matrix(view, some)),)
 
-    return torch_loop.infer(_network(weights), batch, rows, weights.class_counts)
-
-
-@lru_cache(maxsize=256)
-def _network(weights: Weights) -> Network:
-    network = Network(weights.settings, weights.inputs, weights.embedded, total_width(weights.class_counts))
-    torch_loop.import_tensors(network, weights.tensors)
-    return network
+    return torch_loop.infer(weights.network, batch, rows, weights.class_counts)
