@@ -51,9 +51,10 @@ def serve() -> None:
 
 def _is_bloated(order: Order) -> bool:
     """CatBoost's allocator keeps its peak for good. A torch process is too slow to start again."""
+    if not isinstance(order, Train) or order.runtime == "torch":
+        return False
     memory = psutil.Process().memory_info()
-    is_replaceable = isinstance(order, Train) and order.runtime != "torch"
-    return is_replaceable and memory.rss - getattr(memory, "shared", memory.rss) > MOST_IDLE_BYTES
+    return memory.rss - getattr(memory, "shared", memory.rss) > MOST_IDLE_BYTES
 
 
 def _return_freed_memory() -> None:
