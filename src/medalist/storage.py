@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,8 +17,6 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from medalist.errors import DamagedError
-
-T = TypeVar("T")
 
 # Larger arrays get a file of their own, which processes share by memory map.
 MAPPED_BYTES = 1 << 20
@@ -89,7 +87,7 @@ def save(folder: Path, value: object) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def load(folder: Path, kind: type[T]) -> T:
+def load[T](folder: Path, kind: type[T]) -> T:
     """Read what `save` stored. Large arrays are read-only memory maps."""
     try:
         return _load(folder, kind)
@@ -97,7 +95,7 @@ def load(folder: Path, kind: type[T]) -> T:
         raise DamagedError(f"{folder} is damaged ({error}). Restore it, or run again into a new folder.") from error
 
 
-def _load(folder: Path, kind: type[T]) -> T:
+def _load[T](folder: Path, kind: type[T]) -> T:
     small_arrays = safetensors.numpy.load_file(folder / "arrays.safetensors")
 
     def load_leaf(leaf_kind: Any, name: str) -> Any:

@@ -110,7 +110,7 @@ class Run:
         return "\n".join(lines)
 
     @cached_property
-    def _predictor(self) -> "Predictor":
+    def _predictor(self) -> Predictor:
         from medalist.engine.predictor import Predictor
 
         if not self.record.models:

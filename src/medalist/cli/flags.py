@@ -24,6 +24,7 @@ READING: Flags = {
     "metric": (str, "NAME", "The leaderboard's metric, such as auc, rmsle or map@3. Guessed if absent."),
     "config": (Path, "FILE", "A medalist.toml; by default the download's own."),
     "target": (list[str], "COLUMN", "The column to predict; repeat for several."),
+    "positive": (str, "CLASS", "Of two classes, the event: the one whose probability or F1 is wanted."),
     "id": (list[str], "COLUMN", "Identifies rows; repeat for several."),
     "ignore": (list[str], "COLUMN", "A column to leave out; repeat for several."),
     "column": (list[str], "NAME=KIND", "Set a column's kind."),

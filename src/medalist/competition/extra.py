@@ -34,7 +34,7 @@ def with_extra_rows(competition: Competition, path: Path, options: Options, scra
     if missing := [name for name in absent if name not in ids]:
         raise InputError(f"{path}: lacks the columns {listing(missing)}. Give it train's columns, blank if unknown.")
     targets = encode_targets(table, names, competition.task)
-    kept = np.isfinite(targets).all(1)
+    kept = np.isfinite(targets).any(1)
     frame = table.frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent).filter(kept)
     rows, _ = read_new_rows(frame, schema, competition.layout, competition.stored_sides, scratch)
     main, count, added = competition.rows.main, competition.train_count, len(frame)

@@ -36,6 +36,8 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     target: tuple[str, ...] = ()
     id: tuple[str, ...] = ()
     metric: str | None = None
+    positive: str | None = None
+    """Of a target's two classes, the one that is the event."""
     weight: str | None = None
     ignore: tuple[str, ...] = ()
     columns: dict[str, Kind] = {}

@@ -73,7 +73,7 @@ def read_competition(
     contents = read_contents(source, options, scratch, allowance)
     train, test, sample = contents.train, contents.test, contents.sample
     targets = find_targets(train, test, sample, options)
-    labelled = read_task(train, sample, targets, options.metric)
+    labelled = read_task(train, sample, targets, options)
     layout = find_layout(train, test, sample, targets, labelled.task, options)
     if test is None:
         sheet = own_sheet(layout, Table(train.name, train.label, train.frame.clear()))
@@ -146,7 +146,7 @@ def _unused_columns(train: Table, test: Table | None, targets: tuple[str, ...], 
 def _kept_rows(
     targets: np.ndarray, rows: pl.DataFrame, schema: Schema, label: str, options: Options
 ) -> tuple[np.ndarray, list[Decision]]:
-    kept = np.isfinite(targets).all(1)
+    kept = np.isfinite(targets).any(1)
     reasons = {"the target is blank or infinite": ~kept}
     for name in schema.names("image")[:1]:
         reasons["the image file is missing"] = kept & rows[name].is_null().to_numpy()

@@ -26,7 +26,7 @@ class Sheet(Struct, frozen=True):
     def __len__(self) -> int:
         return int(self.rows[-1]) + 1 if len(self.rows) else 0
 
-    def part(self, rows: slice) -> "Sheet":
+    def part(self, rows: slice) -> Sheet:
         inside = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
         return Sheet(self.ids[rows], self.rows[inside] - rows.start, self.test_rows[inside])
 

@@ -61,7 +61,7 @@ class Table:
             odd.append(Decision("short rows", f"{len(self.short_rows):,} of {self.label}", reason))
         return odd
 
-    def named_like(self, names: list[str] | tuple[str, ...]) -> "Table":
+    def named_like(self, names: list[str] | tuple[str, ...]) -> Table:
         """With its header spelt as `names` spell it. Without a header, columns are matched by position."""
         if not self.format.header and len(names) == self.frame.width:
             matches = dict(zip(self.columns, names, strict=True))

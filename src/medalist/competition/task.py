@@ -19,6 +19,7 @@ from medalist.competition.labels import (
 )
 from medalist.competition.metric_guess import MOST_GUESSED_CLASSES, guess_metric
 from medalist.competition.names import listing
+from medalist.competition.options import Options
 from medalist.competition.schema import Decision
 from medalist.competition.tables import Table
 from medalist.competition.targets import Targets, match_classes, refuse_out_of_scope
@@ -35,7 +36,8 @@ class Labelled:
     decisions: list[Decision]
 
 
-def read_task(train: Table, sample: Table | None, targets: Targets, metric_name: str | None) -> Labelled:
+def read_task(train: Table, sample: Table | None, targets: Targets, options: Options) -> Labelled:
+    metric_name = options.metric
     cells = [train.text(name) for name in targets.names]
     shown = sample.text(targets.answer_columns[0]).drop_nulls().unique() if sample else pl.Series(dtype=pl.String)
     metric = find_metric(metric_name) if metric_name else None

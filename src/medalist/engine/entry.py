@@ -21,7 +21,7 @@ class Done(NamedTuple):
     """Of its validation predictions."""
 
     @classmethod
-    def of(cls, result: UnitResult) -> "Done":
+    def of(cls, result: UnitResult) -> Done:
         return cls(result.seconds, result.allowed_seconds, result.chosen, np.array(result.valid[:SAMPLED_ROWS]))
 
 

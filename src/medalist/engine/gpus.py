@@ -15,7 +15,7 @@ def find_gpus() -> list[str]:
     try:
         command = [tool, "--query-gpu=uuid", "--format=csv,noheader"]
         present = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True).stdout.split()
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return []
     if (allowed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return present

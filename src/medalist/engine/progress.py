@@ -16,7 +16,7 @@ class Progress:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._live = Live(console=self._console, transient=True, auto_refresh=False, redirect_stdout=False)
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         if not self._console.quiet and (self._console.is_terminal or self._console.is_jupyter):
             self._live.start()
         return self

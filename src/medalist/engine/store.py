@@ -52,7 +52,7 @@ class RunFolder:
     def load_problem(self) -> Problem:
         return storage.load(self.path / "problem", Problem)
 
-    def load_reading(self) -> "Reading":
+    def load_reading(self) -> Reading:
         from medalist.engine.reading import Reading  # Workers never need the readers behind it.
 
         return storage.load(self.path / "reading", Reading)
@@ -127,7 +127,7 @@ def replace_value(folder: Path, value: object) -> None:
     storage.save(folder, value)
 
 
-def _decoded(path: Path, kind: type[storage.T]) -> storage.T:
+def _decoded[T](path: Path, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except msgspec.DecodeError as error:

@@ -89,7 +89,7 @@ def _with_half_the_batch(order: Order) -> Train | None:
     return structs.replace(order, recipe=structs.replace(recipe, settings=recipe.settings | {"batch_size": half}))
 
 
-def _listen(requests: Iterable[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
+def _listen(requests: Iterable[bytes], lines: queue.SimpleQueue[bytes]) -> None:
     """The input closes when the scheduler ends, however it ends, so no worker outlives it."""
     for line in requests:
         lines.put(line)

@@ -41,7 +41,7 @@ class Evidence:
     def learned(self) -> np.ndarray:
         return self.space.learned(self.targets).astype(np.float32)
 
-    def take(self, rows: np.ndarray) -> "Evidence":
+    def take(self, rows: np.ndarray) -> Evidence:
         return replace(
             self, targets=self.targets[rows], weight=self.weight[rows], parts=self.parts[rows], plain=self.plain[rows]
         )

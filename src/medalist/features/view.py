@@ -4,7 +4,7 @@ States and views are values that `medalist.storage` can keep. Neither ever sees 
 depends on that row and the state alone, never on the other rows given to `transform`.
 """
 
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Struct
@@ -13,25 +13,22 @@ if TYPE_CHECKING:
     from medalist.competition.schema import Rows, Schema
     from medalist.validation.folds import Folds
 
-StateT = TypeVar("StateT")
-ViewT = TypeVar("ViewT")
-
 
 class Source(NamedTuple):
-    schema: "Schema"
-    rows: "Rows"
+    schema: Schema
+    rows: Rows
     """The training rows, then the test rows."""
     train_count: int
     known_count: int
     """How many leading rows may inform the state: all, or with `--train-only` the training rows."""
-    folds: "Folds"
+    folds: Folds
     settings: dict[str, Any]
     """The user's settings for this view, which its module converts to its own `Settings`."""
     seed: int
     threads: int
 
 
-class Built(Struct, Generic[StateT, ViewT], frozen=True):
+class Built[StateT, ViewT](Struct, frozen=True):
     state: StateT
     view: ViewT
     broken: np.ndarray | None = None
@@ -45,4 +42,4 @@ class ViewModule(Protocol):
 
     def build(self, source: Source) -> Built[Any, Any]: ...
 
-    def transform(self, state: Any, rows: "Rows") -> Any: ...
+    def transform(self, state: Any, rows: Rows) -> Any: ...

@@ -22,6 +22,6 @@ class Clock:
     def left(self) -> float:
         return self.seconds - self.elapsed()
 
-    def share(self, fraction: float) -> "Clock":
+    def share(self, fraction: float) -> Clock:
         """A clock, starting now, for `fraction` of the time that is left."""
         return Clock(max(self.left(), 0) * fraction, now=self.elapsed)

@@ -28,5 +28,5 @@ class Family:
     def installed(self) -> bool:
         return all(find_spec(package) for package in self.needs)
 
-    def load(self) -> "FamilyModule":
+    def load(self) -> FamilyModule:
         return cast("FamilyModule", import_module(self.module))

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -12,12 +12,11 @@ from medalist.models.family import Family
 from medalist.models.job import Fit, Job, NothingToLearn
 from medalist.storage import CHUNK_CELLS, row_chunks, spilled_array
 
-WeightsT = TypeVar("WeightsT")
 CHUNK_ROWS = 50_000
 NESTED_MODELS = 3
 
 
-class Piece(Struct, Generic[WeightsT], frozen=True):
+class Piece[WeightsT](Struct, frozen=True):
     """Predicts some adjacent heads as `weights' output * scale + offset`."""
 
     weights: WeightsT | None

@@ -6,7 +6,7 @@ from `job.seed` and time from `job.clock`. Predictions are float32 matrices laid
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from msgspec import Struct
@@ -16,16 +16,13 @@ from medalist.metrics.task import head_slices
 from medalist.models.clock import Clock
 from medalist.validation.folds import PARTS
 
-ViewT = TypeVar("ViewT")
-WeightsT = TypeVar("WeightsT")
-
 
 class NothingToLearn(Exception):
     """The training rows are all alike, so the best model is a constant."""
 
 
 @dataclass(frozen=True)
-class Job(Generic[ViewT]):
+class Job[ViewT]:
     view: ViewT
     train: np.ndarray
     """The rows of the view to learn from. A class may be missing from them."""
@@ -70,7 +67,7 @@ class CurvePoint(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Fit(Generic[WeightsT]):
+class Fit[WeightsT]:
     weights: WeightsT
     held_out: np.ndarray | None = None
     """Predictions for `job.valid`, where the weights' own would be flattered by a choice made on those rows."""

@@ -51,7 +51,7 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
         wanted = wanted or (picture_folds if competition.schema.names(*PICTURE_KINDS) else FOLDS)
         if groups.max() + 1 < wanted:
             notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
-        fold = codes(deal(groups, strata, min(wanted, groups.max() + 1), rng))
+        fold = codes(deal(groups, strata, min(wanted, int(groups.max()) + 1), rng))
         default = "nothing sets test apart from train" if competition.test_count else "there is no test to mirror"
         reason = grouping.reason if grouping else "as told" if options.validation else default
     trains = fold != np.arange(fold.max() + 1)[:, None]
@@ -74,7 +74,7 @@ def _with_copies_together(groups: np.ndarray, competition: Competition) -> np.nd
     """None where that would change nothing, or chain so many groups into one that little is left to split."""
     if (duplicates := duplicate_groups(competition)) is None:
         return None
-    merged, largest = merge_groups(groups, duplicates), max(len(groups) / 10, np.bincount(groups).max())
+    merged, largest = merge_groups(groups, duplicates), max(len(groups) / 10, int(np.bincount(groups).max()))
     return merged if merged.max() < groups.max() and np.bincount(merged).max() <= largest else None
 
 

@@ -23,7 +23,7 @@ class Demand(NamedTuple):
     memory: float
 
     @classmethod
-    def of(cls, cpus: int, gpus: int, input_bytes: int, most_memory: float) -> "Demand":
+    def of(cls, cpus: int, gpus: int, input_bytes: int, most_memory: float) -> Demand:
         # Rounded, so that most units can take over the seat of the one before.
         memory = max(1 << (COPIES_OF_A_VIEW * input_bytes).bit_length(), LEAST_MEMORY)
         return cls(cpus, gpus, min(memory, int(most_memory)))

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 CHUNK_ROWS = 1024
 
 
-def map_chunks(work: Callable[[slice], T], count: int, threads: int) -> list[T]:
+def map_chunks[T](work: Callable[[slice], T], count: int, threads: int) -> list[T]:
     """`work` on consecutive slices of `count` rows; on one empty slice if there are none."""
     chunks = [slice(first, first + CHUNK_ROWS) for first in range(0, max(count, 1), CHUNK_ROWS)]
     if threads == 1 or len(chunks) == 1:

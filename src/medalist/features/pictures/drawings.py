@@ -21,7 +21,7 @@ class Drawings(Struct, frozen=True):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def take(self, rows: np.ndarray) -> "Drawings":
+    def take(self, rows: np.ndarray) -> Drawings:
         offsets, places = spans(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
         return Drawings(self.points.take(places, 0), offsets)
 

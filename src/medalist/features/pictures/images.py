@@ -49,7 +49,7 @@ def build(source: Source) -> Built[State, View]:
     return Built(state, *_read(state, source.rows, source.threads))
 
 
-def transform(state: State, rows: "Rows") -> View:
+def transform(state: State, rows: Rows) -> View:
     return _read(state, rows, threads=1)[0]
 
 
@@ -67,7 +67,7 @@ def _stored_shape(source: Source, column: str, side: int | None) -> tuple[int, i
     return max(round(height * scale), 1), max(round(width * scale), 1), channels
 
 
-def _read(state: State, rows: "Rows", threads: int) -> tuple[View, np.ndarray]:
+def _read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
     column = rows.main[state.column]
     if state.from_files:
         from medalist.features.pictures.image_files import decode

@@ -1,5 +1,6 @@
 """What both picture views share."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,10 +24,10 @@ class PictureView(Struct, frozen=True):
         """Raw pixels from 0 to 1, float32 (rows, pixels); of large images, a regular sample."""
         step = -(-max(self.pictures(rows[:0], CLASSIC_SIDE).shape[1:3]) // LONGEST_MATRIX_SIDE)
         pictures = self.pictures(rows, CLASSIC_SIDE)[:, ::step, ::step]
-        return pictures.reshape(len(rows), np.prod(pictures.shape[1:])) / np.float32(255)
+        return pictures.reshape(len(rows), math.prod(pictures.shape[1:])) / np.float32(255)
 
 
-def chosen_column(schema: "Schema", name: str | None, *kinds: "Kind") -> "Column":
+def chosen_column(schema: Schema, name: str | None, *kinds: Kind) -> Column:
     """The column called `name`, or else the first of these kinds."""
     for column in schema.columns:
         if column.kind in kinds and name in (None, column.name):

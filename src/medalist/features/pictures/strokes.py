@@ -40,11 +40,11 @@ def build(source: Source) -> Built[State, View]:
     return Built(state, *_read(state, source.rows, source.threads))
 
 
-def transform(state: State, rows: "Rows") -> View:
+def transform(state: State, rows: Rows) -> View:
     return _read(state, rows, threads=1)[0]
 
 
-def _read(state: State, rows: "Rows", threads: int) -> tuple[View, np.ndarray]:
+def _read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
     from medalist.features.pictures.parse import parse
 
     column = rows.main[state.column]

@@ -27,7 +27,7 @@ class Members(NamedTuple):
     counts: np.ndarray
     """For each group, how many side rows reach it, those before the route's window included."""
 
-    def head(self, rows: int) -> "Members":
+    def head(self, rows: int) -> Members:
         """Those of the first `rows` main rows."""
         groups = int(self.group[:rows].max()) + 1
         end = np.searchsorted(self.owner, groups)

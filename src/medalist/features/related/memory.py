@@ -3,9 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _RESULTS: ContextVar[dict[Hashable, Any]] = ContextVar("results")
 
@@ -19,7 +17,7 @@ def one_pass() -> Iterator[None]:
         _RESULTS.reset(token)
 
 
-def remembered(key: Hashable, compute: Callable[[], T]) -> T:
+def remembered[T](key: Hashable, compute: Callable[[], T]) -> T:
     """Outside a pass, nothing is kept."""
     results = _RESULTS.get({})
     if key not in results:

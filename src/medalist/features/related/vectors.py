@@ -7,7 +7,6 @@ from scipy import sparse
 from medalist.competition.schema import Rows
 from medalist.features.feature import Feature
 from medalist.features.related.bags import Field, read_bag, side_fields
-from medalist.features.related.word2vec import learn_vectors
 from medalist.features.view import Source
 
 DIMENSIONS = 12
@@ -46,6 +45,8 @@ def transform(state: State, rows: Rows) -> list[Feature]:
 
 
 def _learn_space(fields: list[Field], source: Source) -> Space:
+    from medalist.features.related.word2vec import learn_vectors  # Most tables never need Numba.
+
     bags, random = [read_bag(field, source.rows) for field in fields], np.random.default_rng(source.seed)
     held = sum(int(bag.members.counts[bag.members.group[: source.known_count]].sum()) for bag in bags)
     sample = slice(0, source.known_count, 1 + held // MOST_TRAINED_NAMES)

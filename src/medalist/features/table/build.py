@@ -6,8 +6,10 @@ from msgspec import Struct
 
 from medalist.competition.schema import Rows
 from medalist.features.derived import steps
+from medalist.features.derived.steps import States
 from medalist.features.feature import Feature
 from medalist.features.table import columns, groups, keys, lags, totals
+from medalist.features.table.columns import Columns
 from medalist.features.table.table import Origin, Table, require_families
 from medalist.features.view import Built, Source
 
@@ -26,13 +28,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class State(Struct, frozen=True):
-    columns: columns.Columns
+    columns: Columns
     levels: list[list[str]]
     crosses: list[keys.Cross]
     statistics: list[groups.Statistic]
     amounts: list[int]
     history: lags.History | None
-    steps: steps.States
+    steps: States
 
 
 def build(source: Source) -> Built[State, Table]:
@@ -42,7 +44,7 @@ def build(source: Source) -> Built[State, Table]:
     layout = columns.learn_columns(source.schema, frame[:known])
     families, labels = columns.read_columns(layout, frame)
     levels = [keys.learn_levels(label.values[:known]) for label in labels]
-    plain, simple_keys = families["plain"], list(map(keys.encode, labels, levels))
+    plain, simple_keys = families["plain"], list(map(keys.encode, labels, levels, strict=False))
     crosses = keys.learn_crosses(simple_keys, known, with_triples=len(layout.categories) > 2 * len(plain))
     all_keys = keys.with_crosses(simple_keys, crosses)
     # Without the test rows, nothing can be known of the later rows of a series, or of a new group.
@@ -67,7 +69,7 @@ def build(source: Source) -> Built[State, Table]:
 
 def transform(state: State, rows: Rows) -> Table:
     families, labels = columns.read_columns(state.columns, rows.main)
-    all_keys = keys.with_crosses(list(map(keys.encode, labels, state.levels)), state.crosses)
+    all_keys = keys.with_crosses(list(map(keys.encode, labels, state.levels, strict=False)), state.crosses)
     learned = steps.transform(state.steps, rows)
     return _assemble(state, rows, families | learned.numbers, all_keys + learned.keys)
 

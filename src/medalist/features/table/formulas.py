@@ -25,7 +25,7 @@ class Formulas(Struct, frozen=True):
         values[np.abs(values, out=right) > LARGEST] = np.nan
         return values
 
-    def take(self, chosen: np.ndarray) -> "Formulas":
+    def take(self, chosen: np.ndarray) -> Formulas:
         return Formulas(self.pairs[chosen], self.operations[chosen], self.factors[chosen])
 
 

@@ -46,7 +46,7 @@ class Table(Struct, frozen=True):
     def keys_outside(self, families: Collection[str]) -> np.ndarray:
         return self._usable(self.key_origins, families)
 
-    def with_predictions(self, model: str, predictions: np.ndarray) -> "Table":
+    def with_predictions(self, model: str, predictions: np.ndarray) -> Table:
         """The table with another model's out-of-fold predictions as further numbers."""
         origins = [Origin(f"{model} {index}", (f"model {model}",), "model") for index in range(predictions.shape[1])]
         return structs.replace(

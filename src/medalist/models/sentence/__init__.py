@@ -9,7 +9,7 @@ FAMILIES = (
         module=f"{__name__}.model",
         runtime="torch",
         joint=True,
-        needs=("gensim", "torch"),
+        needs=("numba", "torch"),
         about="A bidirectional LSTM with attention, on each row written as a sentence",
     ),
     Family(

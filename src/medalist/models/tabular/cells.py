@@ -22,8 +22,8 @@ class Cell(Struct, frozen=True, tag=True):
 class Cut(Struct, frozen=True, tag=True):
     direction: np.ndarray
     threshold: float
-    below: "Cell | Cut"
-    above: "Cell | Cut"
+    below: Cell | Cut
+    above: Cell | Cut
 
 
 def solve(gram: np.ndarray, ridge: np.ndarray, goal: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class Weights(Struct, frozen=True, dict=True):
     tensors: dict[str, np.ndarray]
 
     @cached_property
-    def network(self) -> "Network":
+    def network(self) -> Network:
         network = Network(self.settings, self.inputs, self.embedded, total_width(self.class_counts))
         torch_loop.import_tensors(network, self.tensors)
         return network

@@ -29,7 +29,7 @@ class Weights(Struct, frozen=True):
     class_counts: tuple[int, ...]
 
 
-def fit(job: "Job[View]", settings: Settings) -> Fit[Weights]:
+def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     torch_loop.start(job)
     network, batch = _prepare(job.view, settings, job.class_counts)
     schedule = torch_loop.Schedule(32 if len(job.train) < 4000 else 128, settings.learning_rate, settings.epochs, 0.1)
@@ -37,13 +37,13 @@ def fit(job: "Job[View]", settings: Settings) -> Fit[Weights]:
     return Fit(Weights(torch_loop.export_tensors(network), settings, job.class_counts), curve=curve)
 
 
-def predict(weights: Weights, view: "View", rows: np.ndarray) -> np.ndarray:
+def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     network, batch = _prepare(view, weights.settings, weights.class_counts)
     torch_loop.import_tensors(network, weights.tensors)
     return torch_loop.infer(network, batch, rows, weights.class_counts)
 
 
-def _prepare(view: "View", settings: Settings, class_counts: tuple[int, ...]) -> tuple[nn.Module, torch_loop.Batcher]:
+def _prepare(view: View, settings: Settings, class_counts: tuple[int, ...]) -> tuple[nn.Module, torch_loop.Batcher]:
     network = nn.Sequential(
         nn.Dropout(settings.dropout),
         nn.Linear(view.vectors.shape[1], settings.units),
