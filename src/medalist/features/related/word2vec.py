@@ -65,7 +65,7 @@ def _train_epoch(
                 output, margin = outputs[token], np.float32(0)
                 for axis in range(dimensions):
                     margin += vector[axis] * output[axis]
-                step = np.float32(rate * ((attempt == 0) - 1 / (1 + np.exp(-min(max(margin, -20), 20)))))
+                step = np.float32(rate * ((attempt == 0) - 1 / (1 + np.exp(-np.maximum(margin, -20.0)))))
                 for axis in range(dimensions):
                     change[axis] += step * output[axis]
                 for axis in range(dimensions):
