@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 VENV ?= .venv
 BIN = $(VENV)/bin
 
@@ -16,10 +16,17 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# torch comes first and pinned, so that a CPU build is taken where pip has one at hand.
-$(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q torch==2.13.0
+# CatBoost and Ray have no build for 3.15. Where no 3.14 is on the PATH, uv finds or fetches one. It is installed
+# from outside this folder, where .python-version would stop a pyenv that lacks 3.14.
+$(VENV)/.created: .python-version
+	@$(PYTHON) -m venv --clear $(VENV) 2>/dev/null || { \
+		tools=$$(mktemp -d) && trap 'rm -rf "$$tools"' EXIT && \
+		(cd / && python3 -m venv "$$tools") && "$$tools/bin/pip" install -q uv && \
+		"$$tools/bin/uv" venv -q --clear --seed --python 3.14 $(VENV); \
+	} || { echo "medalist needs Python 3.14: install it, then run make PYTHON=/path/to/python3.14" >&2; exit 1; }
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.created pyproject.toml
 	$(BIN)/pip install -q -e .
 	touch $@
 

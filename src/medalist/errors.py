@@ -1,8 +1,13 @@
 """The failures that medalist explains to its user."""
 
+from medalist.terminal import printable
+
 
 class MedalistError(Exception):
     """A failure with a message for the user. The command line exits with status 1."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class InputError(MedalistError, ValueError):

@@ -176,7 +176,7 @@ def test_a_budget_too_short_for_any_model_fails_but_leaves_a_valid_file(download
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGHUP", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_keeps_its_work_leaves_no_process_and_resumes(download, tmp_path, stop, status):
     out = tmp_path / "runs" / "stopped"
     out.parent.mkdir()
@@ -189,6 +189,7 @@ def test_a_stopped_run_keeps_its_work_leaves_no_process_and_resumes(download, tm
     while any(worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE for worker in workers):
         time.sleep(0.05)
     assert medalist.check(out / "submission.csv", download) == []
+    assert (out / "report.html").exists() == (stop != "SIGKILL")
     kept = {path: path.stat().st_mtime_ns for path in out.glob("models/linear/fold-*/result")}
     resumed = medalist_command("run", download, *QUICK, cwd=tmp_path)
     assert "runs/stopped" in resumed.stdout

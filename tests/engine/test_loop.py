@@ -178,3 +178,18 @@ def test_other_models_on_resume_leave_out_those_that_read_the_former(tmp_path):
         run = medalist.run(contest.folder, metric="auc", out=tmp_path / "run", **QUICK | {"models": models})
     recipes = [recipe for member in run.record.roster for recipe in member.recipes]
     assert {(recipe.family, recipe.inputs) for recipe in recipes} == {("kernel", ())}
+
+
+def test_a_teammates_test_rows_are_joined_by_id_and_never_by_position(half_blind, tmp_path):
+    half_blind[1].export(mate := tmp_path / "mate")
+    test = pl.read_parquet(mate / "test.parquet")
+    (mate / "test.parquet").unlink()
+    expected = read_submission(medalist.blend([run.path for run in half_blind], out=tmp_path / "by-run"))["sold"]
+    shuffled = test.sample(fraction=1, shuffle=True, seed=0).with_columns(ID=pl.col("id").cast(int), row=test["row"])
+    shuffled.drop("id").write_csv(mate / "test.csv")
+    blended = medalist.blend([half_blind[0].path, mate], out=tmp_path / "by-id")
+    np.testing.assert_allclose(read_submission(blended)["sold"], expected, atol=1e-3)
+    for wrong, message in ((test.select("sold"), "Add the column id"), (test.with_columns(id=0), "one row for the id")):
+        wrong.write_csv(mate / "test.csv")
+        with pytest.raises(medalist.InputError, match=message):
+            medalist.blend([half_blind[0].path, mate], out=tmp_path / "refused")

@@ -30,7 +30,7 @@ def training_file(folder):
 def test_the_page_agrees_with_the_run(run_of, page_of):
     folder = run_of("markup")
     page, record = page_of(folder), folder.load_record()
-    assert f"{record.cv:.5g} ± {record.cv_spread:.2g} over folds" in page.text
+    assert f"{record.cv:.5g} ± {record.cv_spread:.2g} over {record.cv_folds} folds" in page.text
     assert all(decision.reason in page.text for decision in record.decisions)
     assert {row[0] for row in page.rows("Leaderboard")} == {"blend", *(model.name for model in record.models)}
     counts = np.array([[int(count or 0) for count in row[1:]] for row in page.rows("Confusions")[1:]])

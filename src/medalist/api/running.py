@@ -1,6 +1,7 @@
 """`run`: from a download to a run folder, inside a deadline."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -18,9 +19,14 @@ from medalist.engine.plans.capacity import reading_allowance
 from medalist.engine.session import Session
 from medalist.engine.training import Request, train
 from medalist.errors import MedalistError
+from medalist.interrupts import OutOfTime, signals_as_interrupts, until
 from medalist.report.page import write_report
 
 REPORT_SECONDS = 0.4
+LEAST_READING_SECONDS = 3
+"""Loading the libraries alone can take a smaller budget."""
+LATE_READING_SECONDS = 0.5
+"""Reading that ends this late still leaves a constant submission within the second that a run may go over."""
 
 
 def run(
@@ -70,11 +76,16 @@ def run(
     )
     home = path_of(download)
     allowance = reading_allowance(seconds, request.cpus)
-    with understood(download, config, options, allowance, share_read_by(out)) as read:
-        code = (estimators, features, score, higher_is_better)
-        own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
-        session = Session(home, _with_encoder(read.options, request.pretrained), *read.split(), own)
-        folder = choose_folder(out, home, home.name.split(".")[0] if home else "frames", session.fingerprint)
+    with signals_as_interrupts(), ExitStack() as unpacked:
+        try:
+            with until(began + max(seconds, LEAST_READING_SECONDS) + LATE_READING_SECONDS):
+                read = unpacked.enter_context(understood(download, config, options, allowance, share_read_by(out)))
+                code = (estimators, features, score, higher_is_better)
+                own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
+                session = Session(home, _with_encoder(read.options, request.pretrained), *read.split(), own)
+                folder = choose_folder(out, home, home.name.split(".")[0] if home else "frames", session.fingerprint)
+        except OutOfTime:
+            raise MedalistError("Reading the download took all the time. Run again with a larger --time.") from None
         try:
             train(session, request, folder)
         except KeyboardInterrupt:

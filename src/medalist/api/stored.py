@@ -13,9 +13,11 @@ from msgspec import structs
 
 from medalist import storage
 from medalist.api.arguments import PathLike, usable_cpus
+from medalist.engine import summary
 from medalist.engine.record import IMPORTED, RunRecord
 from medalist.engine.store import RunFolder
 from medalist.errors import InputError
+from medalist.terminal import printable
 
 if TYPE_CHECKING:
     from medalist.engine.predictor import Predictor
@@ -79,11 +81,11 @@ class Run:
             self._folder.save_record(self.record)
 
     def _repr_html_(self) -> str:
-        summary, page = f"<pre>{html.escape(str(self))}</pre>", self.path / "report.html"
+        lines, page = f"<pre>{html.escape(str(self))}</pre>", self.path / "report.html"
         if not page.exists():
-            return summary
+            return lines
         content = html.escape(page.read_text("utf-8"))
-        return f'{summary}<iframe sandbox style="width:100%;height:720px;border:0" srcdoc="{content}"></iframe>'
+        return f'{lines}<iframe sandbox style="width:100%;height:720px;border:0" srcdoc="{content}"></iframe>'
 
     def __str__(self) -> str:
         record = self.record
@@ -97,17 +99,18 @@ class Run:
                 f"stacked: {', '.join(model.name for model in record.models)}" if record.stacked else f"blend: {shares}"
             )
         if record.cv is not None:
-            spread = "" if record.cv_spread is None else f" ± {record.cv_spread:.2g} over folds"
             weighted = record.cv_plain not in (None, record.cv)
             plain = f"; {record.cv_plain:.5g} before weighting for shift" if weighted else ""
-            lines.append(f"cv {record.metric}: {record.cv:.5g}{spread}, on {record.cv_rows:,} rows{plain}")
-        if record.stopped_early:
-            lines.append("stopped early: more models no longer improved the blend")
+            score = f"{record.cv:.5g} {summary.spread(record)}".strip()
+            lines.append(f"cv {record.metric}: {score}, on {record.cv_rows:,} rows{plain}")
+        if baseline := summary.baseline(record):
+            lines.append(f"baseline: {baseline}")
+        lines += filter(None, [summary.ending(record)])
         lines.append(f"submission: {self.submission or 'none, as there are no test rows; use `medalist predict`'}")
         if (self.path / "report.html").exists():
             lines.append(f"report: {self.path / 'report.html'}")
         lines.append(f"run folder: {self.path}")
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
     @cached_property
     def _predictor(self) -> Predictor:

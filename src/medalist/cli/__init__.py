@@ -5,6 +5,8 @@ import os
 import sys
 
 from medalist.errors import InputError, MedalistError
+from medalist.interrupts import signals_as_interrupts
+from medalist.terminal import printable
 
 
 def main() -> None:
@@ -16,9 +18,10 @@ def main() -> None:
     from medalist.cli.commands import app
 
     try:
-        app(_with_bare_flags_filled(sys.argv[1:]), prog_name="medalist")
+        with signals_as_interrupts():
+            app(_with_bare_flags_filled(sys.argv[1:]), prog_name="medalist")
     except (MedalistError, OSError) as error:
-        print(f"medalist: {error}", file=sys.stderr)
+        print(printable(f"medalist: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -1,5 +1,6 @@
 """The commands."""
 
+import contextlib
 import sys
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 import medalist
 from medalist.cli import flags, loop
+from medalist.terminal import printable
 
 app = typer.Typer(
     help="A competition download in, a valid and strong submission out.",
@@ -58,7 +60,9 @@ def run(
             **flags.as_options(options),
         )
     except KeyboardInterrupt:
-        print("medalist: interrupted. The best submission so far is kept; the same command resumes.", file=sys.stderr)
+        # After SIGHUP there is no terminal to write to.
+        with contextlib.suppress(OSError):
+            print("medalist: interrupted. The best submission so far is kept; run it again to resume.", file=sys.stderr)
         raise
     print(result)
 
@@ -72,7 +76,7 @@ def inspect(
 ) -> None:
     """Say what was understood and why; train nothing."""
     inspection = medalist.inspect(download, **flags.as_options(options))
-    print(inspection.to_json() if json else inspection)
+    print(printable(inspection.to_json()) if json else inspection)
 
 
 @app.command()

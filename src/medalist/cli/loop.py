@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import medalist
 from medalist.cli import flags
+from medalist.terminal import printable
 
 
 def report(run: flags.RunPath) -> None:
@@ -37,7 +38,7 @@ def runs(
     ]
     print_table([table.columns, *cells])
     for line in tracking(table):
-        print(line)
+        print(printable(line))
 
 
 def blend(
@@ -73,6 +74,7 @@ def replay(
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

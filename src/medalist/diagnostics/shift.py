@@ -1,5 +1,6 @@
 """How the test rows differ from the training rows, and what to do about it."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from medalist.competition.schema import Schema
 from medalist.diagnostics.finding import Finding
 from medalist.features.table.table import Origin, Table
 from medalist.features.text.style import plain_features
+from medalist.features.view import Source
 from medalist.metrics import scores
 from medalist.validation.folds import Folds
+from medalist.validation.times import times_of
 
 FEWEST_TEST_ROWS = 100
 SAMPLED_ROWS = 50_000
@@ -22,6 +25,11 @@ SMALLEST_GAP = 0.2
 SMALLEST_AUC = 0.65
 MOST_SHIFTED = 8
 FEWEST_EFFECTIVE_ROWS = 1000
+FEWEST_COMPARED_ROWS = 20
+STRANGE_SHARE, DRIFTING_SHARE = 0.6, 0.2
+"""Of a column's later values, lying outside its earlier ones."""
+OPENING_PARTS, OPENING_MARGIN = 20, 0.25
+"""A number goes on from train if in the first of so many parts of test it is within this share of train's range."""
 
 
 class Shift(NamedTuple):
@@ -30,24 +38,35 @@ class Shift(NamedTuple):
     findings: list[Finding]
 
 
-def leave_out_strangers(table: Table, train_count: int, folds: Folds) -> tuple[Table, list[Finding]]:
-    """Leave out the numbers whose test values mostly lie where train has next to none, unless they tell the time."""
-    strange = _strange(table.numbers, train_count)
-    origins = [origin for origin, flag in zip(table.number_origins, strange, strict=True) if flag]
+def judge_columns(table: Table, source: Source) -> tuple[Table, list[Finding]]:
+    """Leave out the numbers whose test values mostly lie where train has next to none.
+
+    Under time folds a number that drifts stays, and is marked: the folds drift too, so they show what it is worth.
+    """
+    folds, count, origins = source.folds, source.train_count, table.number_origins
+    train, test = table.numbers[:count], table.numbers[count : source.known_count]
+    strange, drifts = _strange(train, test), np.zeros(len(origins), bool)
     if folds.kind == "time":
-        origins = [origin for origin in origins if not _tells_time(origin, folds)]
-    if not origins:
-        return table, []
+        drifts = _outside(train[folds.trains[0]], train[folds.fold == 0]) > DRIFTING_SHARE
+        if len(test) and (times := source.rows.main.get_column(folds.column or "", default=None)) is not None:
+            order = times_of(times)[count:].argsort()
+            earliest = test[order[: 1 + len(order) // OPENING_PARTS]]
+            drifts |= (_outside(train, test) > DRIFTING_SHARE) & (_outside(train, earliest, OPENING_MARGIN) < 0.5)
+        # Days of the month that train never has are no drift: no model can learn what they mean.
+        drifts &= ~_is_withheld(train, test) & [origin.family not in {"date", "cycle"} for origin in origins]
+        strange &= ~drifts & [not _tells_time(origin, folds) for origin in origins]
+    strangers = list(compress(origins, strange))
+    columns = dict.fromkeys(origin.name for origin in strangers if origin.family == "plain")
     # What derives from a stranger is as strange.
-    columns = {origin.name for origin in origins if origin.family == "plain"}
-    derived = [origin for origin in table.number_origins + table.key_origins if columns & set(origin.sources)]
-    names = [origin.name for origin in origins if origin.name in columns or not columns & set(origin.sources)]
+    strangers += [origin for origin in origins + table.key_origins if columns.keys() & origin.sources]
     finding = Finding(
         "shift",
-        f"Left out, because the test values are unlike what train has seen: {listing(names)}.",
+        f"Left out, because the test values are unlike what train has seen: {listing(columns)}.",
         "Check whether train and test record these in different ways, and make them agree to use them.",
     )
-    return structs.replace(table, left_out=table.left_out | {origin.name for origin in origins + derived}), [finding]
+    left_out = table.left_out | {origin.name for origin in strangers}
+    drifting = frozenset(origin.name for origin in compress(origins, drifts))
+    return structs.replace(table, left_out=left_out, drifting=drifting), [finding] if columns else []
 
 
 def find_shift(schema: Schema, frame: pl.DataFrame, train_count: int) -> Shift:
@@ -62,7 +81,8 @@ def find_shift(schema: Schema, frame: pl.DataFrame, train_count: int) -> Shift:
     is_test = sample >= train_count
     columns = _columns(schema, frame)
     # Strangers are left out of the models, and no weighting could bridge their gap.
-    columns = {name: values for name, values in columns.items() if not _strange(values[:, None], train_count)[0]}
+    sampled = np.array([values[sample] for values in columns.values()], np.float32).reshape(-1, len(sample)).T
+    columns = dict(compress(columns.items(), ~_strange(sampled[~is_test], sampled[is_test])))
     edges = {name: _edges(values[sample]) for name, values in columns.items()}
     bins = {name: np.searchsorted(edges[name], values[sample]) for name, values in columns.items()}
     gaps = {name: _gap(binned, is_test) for name, binned in bins.items()}
@@ -85,17 +105,35 @@ def find_shift(schema: Schema, frame: pl.DataFrame, train_count: int) -> Shift:
     return Shift(_tempered(np.asarray(log_odds)), [finding])
 
 
-def _strange(numbers: np.ndarray, train_count: int) -> np.ndarray:
-    """For each column, whether test mostly lies outside train, or is one placeholder where train is finely varied."""
-    train, test = _thinned(numbers[:train_count]), _thinned(numbers[train_count:])
-    if len(test) < 20:
-        return np.zeros(numbers.shape[1], bool)
-    ordered, present, columns = np.sort(train, axis=0), (~np.isnan(train)).sum(0), range(numbers.shape[1])
+def _strange(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """For each column, whether test mostly lies outside train or withholds it."""
+    if len(test) < FEWEST_COMPARED_ROWS:
+        return np.zeros(train.shape[1], bool)
+    return (_outside(train, test) + _blanked(train, test) > STRANGE_SHARE) | _is_withheld(train, test)
+
+
+def _outside(train: np.ndarray, test: np.ndarray, margin: float = 0) -> np.ndarray:
+    """For each column, the share of test beyond train's 1st and 99th percentiles by `margin` of their distance."""
+    train, test = _thinned(train), _thinned(test)
+    ordered, present, columns = np.sort(train, axis=0), (~np.isnan(train)).sum(0), range(train.shape[1])
     low, high = (ordered[(edge * (present - 1).clip(0)).round().astype(int), columns] for edge in (0.01, 0.99))
-    outside = (test < low) | (test > high) | (np.isnan(test) & (present > 0.98 * len(train)))
+    return ((test < low - margin * (high - low)) | (test > high + margin * (high - low))).mean(0)
+
+
+def _blanked(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """For each column that train nearly always has, the share of test that lacks it."""
+    return np.isnan(_thinned(test)).mean(0) * (np.isnan(_thinned(train)).mean(0) < 0.02)
+
+
+def _is_withheld(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """For each column, whether test is mostly blank, or one placeholder, where train is finely varied."""
+    if len(test) < FEWEST_COMPARED_ROWS:
+        return np.zeros(train.shape[1], bool)
+    train, test = _thinned(train), _thinned(test)
     usual = np.sort(test, axis=0)[len(test) // 2]
-    is_placeholder = ((test == usual).mean(0) > 0.9) & ((train == usual).mean(0) < 0.3)
-    return (outside.mean(0) > 0.6) | (is_placeholder & ((np.diff(ordered, axis=0) > 0).sum(0) > BINS))
+    withheld = ((test == usual).mean(0) > 0.9) & ((train == usual).mean(0) < 0.3)
+    withheld[withheld] = (np.diff(np.sort(train[:, withheld], axis=0), axis=0) > 0).sum(0) > BINS
+    return withheld | (_blanked(train, test) > STRANGE_SHARE)
 
 
 def _tells_time(origin: Origin, folds: Folds) -> bool:

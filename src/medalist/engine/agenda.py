@@ -36,6 +36,7 @@ class Agenda:
         for recipe in plan:
             inputs = tuple(renamed[name] for name in recipe.inputs)
             renamed[recipe.name] = self.add(structs.replace(recipe, inputs=inputs)).recipe.name
+        self._planned = {renamed[recipe.name] for recipe in plan if not recipe.spare}
         # Earlier calls' work stays in the blend. A stored estimator is code, which only passing it again may run.
         earlier = [
             each for each in self._stored.values() if each.family in (named or [each.family]) and each.family != OWN
@@ -137,6 +138,14 @@ class Agenda:
                 )
         return members
 
+    def starved(self) -> list[str]:
+        """The planned recipes that neither finished, failed nor proved useless."""
+        return [
+            name
+            for name, entry in self.entries.items()
+            if name in self._planned and not (entry.complete or entry.useless or name in self.failures)
+        ]
+
     def free_time(self, seconds_left: float) -> float:
         """The core-seconds that no started recipe has a claim on."""
         now, claimed = time.monotonic(), 0.0
@@ -197,6 +206,7 @@ class Agenda:
         self.failures.setdefault(name := entry.recipe.name, reason)
         for reader in [other for other in self.entries.values() if name in other.recipe.inputs and other.waiting]:
             reader.dropped = True
+            self._planned.discard(reader.recipe.name)
             inputs = tuple(source for source in reader.recipe.inputs if source != name)
             self.add(structs.replace(reader.recipe, inputs=inputs))
 

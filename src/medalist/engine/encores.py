@@ -35,18 +35,28 @@ class Encores:
         self._patience = round(PATIENCE * max(seconds / PATIENT_SECONDS, 1) ** 0.4)
         self._children: Counter[str] = Counter()
         self._weights: dict[str, float] = {}
-        self._best_loss = float("inf")
+        self._best: tuple[np.ndarray, np.ndarray] | None = None
+        self._added: list[Entry] = []
         self._since_gain = 0
 
     @property
     def exhausted(self) -> bool:
         return self.fixed or self._since_gain >= self._patience
 
-    def hear(self, weights: dict[str, float], loss: float) -> None:
-        """Take in the latest blend."""
+    @property
+    def gained_nothing(self) -> bool:
+        """Whether the latest encores, which did not help, each had their full chance to."""
+        latest = self._added[len(self._added) - self._since_gain :]
+        return bool(latest) and all(entry.complete or entry.useless for entry in latest)
+
+    def hear(self, weights: dict[str, float], rows: np.ndarray, losses: np.ndarray) -> None:
+        """Take in the latest blend, and its loss on each of the rows that it was validated on."""
         self._weights = weights
-        if loss < self._best_loss * (1 - SMALLEST_GAIN):
-            self._best_loss, self._since_gain = loss, 0
+        best_rows, best_losses = self._best or (rows, np.full(len(rows), np.inf))
+        # Blends differ in their folds, and only the rows that both have can compare them.
+        _, ours, theirs = np.intersect1d(rows, best_rows, assume_unique=True, return_indices=True)
+        if losses[ours].sum() < best_losses[theirs].sum() * (1 - SMALLEST_GAIN):
+            self._best, self._since_gain = (rows, losses), 0
         for entry in self._agenda.entries.values():
             entry.wanted = self.fixed or weights.get(entry.recipe.twin_of or entry.recipe.name, 0) >= 0.05
 
@@ -69,7 +79,9 @@ class Encores:
             or any(encore(candidates, free) for encore in (turns if len(agenda.entries) % 2 else reversed(turns)))
             or self._student(candidates, free)
         )
-        self._since_gain += added
+        if added:
+            self._since_gain += 1
+            self._added.append(next(reversed(agenda.entries.values())))
         return added
 
     def _student(self, candidates: list[Entry], most_cost: float) -> bool:

@@ -19,10 +19,12 @@ class Done(NamedTuple):
     chosen: dict[str, float]
     sample: np.ndarray
     """Of its validation predictions."""
+    cut_short: bool
 
     @classmethod
     def of(cls, result: UnitResult) -> Done:
-        return cls(result.seconds, result.allowed_seconds, result.chosen, np.array(result.valid[:SAMPLED_ROWS]))
+        sample = np.array(result.valid[:SAMPLED_ROWS])
+        return cls(result.seconds, result.allowed_seconds, result.chosen, sample, result.cut_short)
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Entry:
     wanted: bool = False
     """The blend uses it, so an optional refit is worth its time."""
     dropped: bool = False
+    useless: bool = False
+    """It was dropped as its first folds added nothing to the blend."""
 
     @property
     def needs_refit(self) -> bool:
@@ -75,7 +79,7 @@ class Entry:
 
     @property
     def short_of_time(self) -> bool:
-        return any(unit.seconds > 0.8 * unit.allowed_seconds for unit in self.done.values())
+        return any(unit.cut_short for unit in self.done.values())
 
     def is_hog(self, core_seconds: float) -> bool:
         """It overruns its slice so far that finishing it would take most of `core_seconds`, so it goes last."""

@@ -8,8 +8,10 @@ import polars as pl
 
 from medalist import storage
 from medalist.competition.files import list_download
+from medalist.competition.layout import id_key
 from medalist.competition.names import distinct_names, listing
 from medalist.competition.tables import Table, read_table
+from medalist.engine.reading import Reading
 from medalist.engine.record import Problem
 from medalist.engine.store import RunFolder
 from medalist.errors import InputError
@@ -27,9 +29,12 @@ class Predictions(NamedTuple):
 
 
 def export_tables(folder: RunFolder) -> dict[str, pl.DataFrame]:
-    problem, ensemble, ids = folder.load_problem(), folder.load_ensemble(), folder.load_reading().train_ids
+    problem, ensemble, reading = folder.load_problem(), folder.load_ensemble(), folder.load_reading()
+    ids = reading.train_ids
     folds = ids.with_columns(fold=problem.folds.fold)
     test_rows = pl.DataFrame({"row": np.arange(problem.test_count)})
+    if (test_ids := _test_ids(reading, problem)) is not None:
+        test_rows = test_rows.hstack(test_ids.drop("row", *_column_names(problem), strict=False))
     tables = {
         "folds": folds.drop_nulls(),
         "oof": folds[ensemble.rows].hstack(_as_columns(ensemble.nested, problem)),
@@ -48,21 +53,28 @@ def export_tables(folder: RunFolder) -> dict[str, pl.DataFrame]:
 
 def run_predictions(folder: RunFolder, like: RunFolder) -> Predictions:
     problem, reference = folder.load_problem(), like.load_problem()
-    sheets = [each.load_reading().sheet for each in (folder, like)]
+    theirs, ours = folder.load_reading(), like.load_reading()
     same_rows = np.array_equal(problem.targets, reference.targets) and problem.test_count == reference.test_count
-    if problem.task != reference.task or not same_rows or not sheets[0].ids.equals(sheets[1].ids):
+    same_ids = theirs.train_ids.equals(ours.train_ids) and theirs.sheet.ids.equals(ours.sheet.ids)
+    if problem.task != reference.task or not (
+        same_rows and same_ids and len(theirs.sheet.rows) == len(ours.sheet.rows)
+    ):
         raise InputError(f"{folder.path} and {like.path} differ in their data, task or metric, so they cannot blend.")
     if not np.array_equal(problem.folds.fold, reference.folds.fold):
         raise _different_folds(folder.path, like)
     ensemble = folder.load_ensemble()
     if not ensemble.members:
         raise InputError(f"{folder.path} has no trained model. Repeat its `run` command to finish it.")
-    return Predictions(folder.path.name, ensemble.rows, ensemble.nested, np.asarray(ensemble.test))
+    # Two test files may hold the sample's rows in different orders.
+    test = np.array(ensemble.test)
+    test[ours.sheet.test_rows] = np.asarray(ensemble.test)[theirs.sheet.test_rows]
+    return Predictions(folder.path.name, ensemble.rows, ensemble.nested, test)
 
 
 def file_predictions(path: Path, like: RunFolder, scratch: Path) -> Predictions:
     """From a folder with an `oof` and a `test` table laid out as `export_tables` lays them out."""
-    problem, ids = like.load_problem(), like.load_reading().train_ids
+    problem, reading = like.load_problem(), like.load_reading()
+    ids = reading.train_ids
     files = {file.name.stem.lower(): file for file in list_download(path, scratch).tables}
     if not {"oof", "test"} <= set(files):
         raise InputError(f"{path} is neither a run folder nor one with `oof` and `test` tables. See `medalist export`.")
@@ -78,11 +90,44 @@ def file_predictions(path: Path, like: RunFolder, scratch: Path) -> Predictions:
         raise InputError(f"{out_of_fold.label}: each row must have the {listing(ids.columns)} of one training row.")
     if not np.array_equal(_numbers(out_of_fold, ["fold"])[:, 0], problem.folds.fold[rows.to_numpy()]):
         raise _different_folds(path, like)
-    places = _numbers(test, ["row"])[:, 0] if "row" in test.columns else np.arange(len(test.frame))
-    if not np.array_equal(np.sort(places), np.arange(problem.test_count)):
-        raise InputError(f"{test.label}: must have a row for each of the {problem.test_count:,} test rows, from row 0.")
     learned = [_as_learned(table, names, problem) for table in (out_of_fold, test)]
-    return Predictions(path.resolve().name, rows.to_numpy(), learned[0], learned[1][places.argsort()])
+    places = _test_places(test, reading, problem)
+    return Predictions(path.resolve().name, rows.to_numpy(), learned[0], learned[1][places])
+
+
+def _test_ids(reading: Reading, problem: Problem) -> pl.DataFrame | None:
+    """The submission's id of each test row, in the test file's order. None unless each row has one of its own."""
+    sheet = reading.sheet
+    if (
+        not sheet.ids.width
+        or not len(sheet) == len(sheet.rows) == problem.test_count
+        or sheet.ids.is_duplicated().any()
+    ):
+        return None
+    return sheet.ids[sheet.rows[sheet.test_rows.argsort()]]
+
+
+def _test_places(table: Table, reading: Reading, problem: Problem) -> np.ndarray:
+    """For each test row, the row of a teammate's table that has its id, or else its `row`. Order never counts."""
+    keys = [pl.DataFrame({"row": np.arange(problem.test_count)})]
+    if (ids := _test_ids(reading, problem)) is not None:
+        # The test file may call the id otherwise than the sample does.
+        sources = {column.name: column.sources[0] for column in reading.layout.ids if len(column.sources) == 1}
+        keys = [ids, ids.rename(sources), *keys]
+    for wanted in keys:
+        if set(wanted.columns) <= set((named := table.named_like(wanted.columns)).columns):
+            offered = named.frame.select(id_key(pl.col(wanted.columns))).with_row_index("their row")
+            places = wanted.select(id_key(pl.all())).join(offered, wanted.columns, "left", maintain_order="left")
+            if places["their row"].has_nulls() or not len(places) == len(offered) == problem.test_count:
+                raise InputError(
+                    f"{table.label}: must have one row for the {listing(wanted.columns)} of each of the "
+                    f"{problem.test_count:,} test rows. Check that it predicts this competition's test file."
+                )
+            return places["their row"].to_numpy()
+    raise InputError(
+        f"{table.label}: has nothing that says which test row each prediction is for. "
+        f"Add the column {listing(keys[0].columns)}, as `medalist export` writes it."
+    )
 
 
 def _column_names(problem: Problem) -> list[str]:

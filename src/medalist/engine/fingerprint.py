@@ -5,12 +5,15 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from medalist.competition.files import images_under
 from medalist.competition.reading import Competition
 from medalist.engine.record import Problem
 
 MOST_HASHED_BYTES = 256_000_000
+BLOCK_BYTES, BYTES_A_BLOCK = 1 << 16, 1_000_000
+"""Of a larger file, a block is hashed in place of each so many bytes that a smaller one may have."""
 
 
 def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
@@ -22,10 +25,22 @@ def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
     most_bytes = MOST_HASHED_BYTES // max(len(competition.inputs) // 4, 1)
     for part in sorted(_path_digest(path, most_bytes) for path in competition.inputs):
         digest.update(part)
+    frames = (competition.rows.main.drop(competition.schema.names("image")), *competition.rows.sides.values())
     if not competition.inputs:
-        for frame in (competition.rows.main, *competition.rows.sides.values()):
+        for frame in (competition.rows.main, *frames[1:]):
             digest.update(frame.hash_rows().to_numpy().tobytes())
+    elif any(path.is_file() and path.stat().st_size > most_bytes for path in competition.inputs):
+        # Such a file was only sampled, so the rows that were read from it vouch for the rest.
+        for column in (column for frame in frames for column in frame):
+            digest.update(_column_bytes(column))
     return digest.hexdigest()
+
+
+def _column_bytes(column: pl.Series) -> bytes:
+    """The same under any release of Polars, as its own hashes are not."""
+    if column.dtype == pl.String:
+        return column.fill_null("").str.join("\x1f").cast(pl.Binary).item()
+    return column.to_physical().fill_null(0).to_numpy().tobytes() if column.has_nulls() else column.to_numpy().tobytes()
 
 
 def _array_digest(array: np.ndarray) -> str:
@@ -33,14 +48,18 @@ def _array_digest(array: np.ndarray) -> str:
 
 
 def _path_digest(path: Path, most_bytes: int) -> bytes:
-    """Of the content, so that a moved download is the same.
+    """Of the content, so that a moved, copied or touched download is the same.
 
-    To save time, a folder counts by its images' names and sizes, and a large file by its start, size and date.
+    To save time, a folder counts by its images' names and sizes, and a large file by its size and blocks all through.
     """
     if path.is_dir():
         listing = sorted((str(image.name), image.path.stat().st_size) for image in images_under(path))
         return hashlib.sha256(msgspec.json.encode(listing)).digest()
     with path.open("rb") as file:
-        if (status := path.stat()).st_size > most_bytes:
-            return hashlib.sha256(file.read(1 << 20) + f"{status.st_size} {status.st_mtime_ns}".encode()).digest()
-        return hashlib.file_digest(file, "sha256").digest()
+        if (size := path.stat().st_size) <= most_bytes:
+            return hashlib.file_digest(file, "sha256").digest()
+        digest = hashlib.sha256(str(size).encode())
+        for start in np.linspace(0, max(size - BLOCK_BYTES, 0), max(most_bytes // BYTES_A_BLOCK, 2), dtype=np.int64):
+            file.seek(int(start))
+            digest.update(file.read(BLOCK_BYTES))
+        return digest.digest()

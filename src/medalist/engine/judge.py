@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from medalist.engine.plans.recipe import Recipe
-from medalist.engine.record import Contribution, Ensemble, Member, ModelRecord, Problem
+from medalist.engine.record import FEWEST_SPREAD_FOLDS, Contribution, Ensemble, Member, ModelRecord, Problem
 from medalist.engine.store import RunFolder
 from medalist.ensemble.blend import Blend, Judged, fit_blend, nested_answers, own_exponent
 from medalist.ensemble.calibration import sharpen
@@ -27,13 +27,16 @@ class Estimate(NamedTuple):
     cv_spread: float | None = None
     cv_error: float | None = None
     cv_rows: int = 0
+    cv_folds: int = 0
+    baseline: float | None = None
 
 
 class Verdict(NamedTuple):
     roster: list[Member]
     ensemble: Ensemble
     estimate: Estimate
-    loss: float
+    losses: np.ndarray
+    """Of each of the ensemble's rows, times its weight."""
     models: list[ModelRecord]
 
 
@@ -43,6 +46,7 @@ class _Assessed(NamedTuple):
     loss: float
     rows: int
     seconds: float
+    cut_short: bool
 
 
 def predict_ensemble(
@@ -79,6 +83,7 @@ class Judge:
             problem.task, problem.space, problem.targets, weight, problem.folds.parts, plain[:count], own_metric
         )
         self._assessed: dict[tuple[object, ...], _Assessed] = {}
+        self._baselines: dict[int, float | None] = {}
 
     def verdict(self, roster: list[Member]) -> Verdict:
         """With an empty roster, the best guess that ignores the rows."""
@@ -87,9 +92,9 @@ class Judge:
         prior, rows = self._all.prior(), np.flatnonzero(usable)
         if roster:
             members, rows, (blend, nested) = self._best_blend(self._admitted(roster, usable), assessed, usable)
-            estimate, loss = self._estimate(nested, rows), self._all.take(rows).loss(nested)
+            estimate = self._estimate(nested, rows)
         else:
-            members, rows, estimate, loss = [], rows[:10_000], Estimate(), np.inf
+            members, rows, estimate = [], rows[:10_000], Estimate()
             nested = np.tile(prior, (len(rows), 1))
             blend = Blend([], 1, None, fit_rules(nested, self._all.take(rows)))
         ensemble = Ensemble(
@@ -105,11 +110,13 @@ class Judge:
                 facts.rows,
                 round(facts.seconds, 2),
                 weights.get(member.name, 0),
+                facts.cut_short,
             )
             for member, facts in zip(roster, assessed.values(), strict=True)
         ]
         test = predict_ensemble(ensemble, self._test_predictions, self._plain_test, self._problem.task.class_counts)
-        return Verdict(roster, structs.replace(ensemble, test=test), estimate, loss, models)
+        losses = self._all.take(rows).row_losses(nested) * self._all.weight[rows]
+        return Verdict(roster, structs.replace(ensemble, test=test), estimate, losses, models)
 
     def fold_score(self, recipe: str, fold: int) -> float | None:
         """A quick figure for the progress display."""
@@ -159,7 +166,10 @@ class Judge:
             units |= {(recipe.name, fold) for recipe in member.recipes for fold in range(member.folds)}
             results = [self._folder.load_result(*unit) for unit in units]
             seconds = sum(result.seconds * result.threads for result in results)
-            self._assessed[key] = _Assessed(exponent, _finite(cv), evidence.loss(predictions), len(rows), seconds)
+            # One slow fold of many, as a first fold with its imports is, does not mark a model.
+            cut_short = 2 * sum(result.cut_short for result in results) >= len(results)
+            loss = evidence.loss(predictions)
+            self._assessed[key] = _Assessed(exponent, _finite(cv), loss, len(rows), seconds, cut_short)
         return self._assessed[key]
 
     def _admitted(self, roster: list[Member], usable: np.ndarray) -> list[Member]:
@@ -208,7 +218,8 @@ class Judge:
             return replace(evidence, weight=weight).take(some).score(subset)
 
         folds = self._problem.folds.fold[rows]
-        split = folds if len(np.unique(folds)) > 2 else evidence.parts
+        fold_count = len(np.unique(folds))
+        split = folds if fold_count >= FEWEST_SPREAD_FOLDS else evidence.parts
         scores = [scored(split == part, evidence.weight) for part in np.unique(split)]
         scores = [value for value in scores if np.isfinite(value)]
         spread = float(np.std(scores, ddof=1)) if len(scores) > 1 else None
@@ -218,7 +229,17 @@ class Judge:
             spread,
             None if spread is None else spread / len(scores) ** 0.5,
             len(rows),
+            fold_count,
+            self._baseline(rows),
         )
+
+    def _baseline(self, rows: np.ndarray) -> float | None:
+        if len(rows) not in self._baselines:
+            evidence = self._all.take(rows)
+            prior = self._all.take(np.flatnonzero(self._problem.folds.trains[0])).prior()
+            constant = np.broadcast_to(prior, (len(rows), len(prior)))
+            self._baselines[len(rows)] = quick_score(constant, evidence)
+        return self._baselines[len(rows)]
 
 
 def _finite(value: float) -> float | None:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import pickle
+import sysconfig
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,7 @@ from medalist.errors import InputError
 
 OWN = "own"
 PICKLE = "own.pickle"
+PYTHON = sysconfig.get_python_version()
 REASON = "from the feature function"
 
 
@@ -84,7 +86,18 @@ def load_own_code(folder: RunFolder, trust: bool) -> OwnCode:
             f"{folder.path} holds its maker's own code, which this would run. "
             "If you trust them, add --trust (in Python, trust=True)."
         )
+    if folder.load_record().origin.python != PYTHON and _holds_bytecode(folder):
+        raise InputError(
+            f"{folder.path} holds your own functions or classes as another Python's bytecode, which {PYTHON} cannot "
+            "run. Repeat the call that made the run, with the same --out: it keeps the built-in models' work."
+        )
     return OwnCode({}, *pickle.loads(path.read_bytes())) if path.exists() else OwnCode()
+
+
+def _holds_bytecode(folder: RunFolder) -> bool:
+    """What can be imported is pickled by its name; anything else as a code object."""
+    paths = [*folder.path.glob(PICKLE), *folder.path.glob("models/*/*/weights/*.pickle")]
+    return any(b"CodeType" in path.read_bytes() for path in paths)
 
 
 def _typed(column: pl.Series) -> pl.Series:

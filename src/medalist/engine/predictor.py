@@ -29,14 +29,48 @@ FEWEST_SHARED_ROWS = 2000
 """On fewer rows, another process or another order costs more than it saves."""
 
 
+Unit = tuple[str, int]
+"""A recipe's name and a fold."""
+
+
 class Predictor:
     def __init__(self, folder: RunFolder, cpus: int, trust: bool) -> None:
-        self._folder, self._problem, self._ensemble = folder, folder.load_problem(), folder.load_ensemble()
-        self.reading = folder.load_reading()
+        self._problem, self._ensemble, self.reading = (
+            folder.load_problem(),
+            folder.load_ensemble(),
+            folder.load_reading(),
+        )
         self._own = load_own_code(folder, trust)
-        recipes = {recipe.name: recipe for recipe in folder.load_recipes()}
         members = [member for at, member in enumerate(self._ensemble.members) if self._ensemble.blend.reads(at)]
         units = {(part.recipe, part.fold) for member in members for part in member.contributions}
+        self._units = StoredUnits(folder, units, cpus)
+
+    def predict(self, source: Any) -> pl.DataFrame:
+        answers, sheet = self.answers(source)
+        return submission_frame(self.reading.layout, sheet, self._problem.task, answers)
+
+    def answers(self, source: Any) -> tuple[Answers, Sheet]:
+        reading, problem = self.reading, self._problem
+        with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as temporary:
+            scratch = Path(temporary)
+            rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
+            rows = self._own.with_features(rows)
+            units = self._units.predict(rows, scratch / "views")
+            predictions = predict_ensemble(
+                self._ensemble,
+                lambda unit: units[unit.recipe, unit.fold],
+                stacker_features(reading.schema, rows),
+                problem.task.class_counts,
+            )
+        return sheet_answers(predictions, self._ensemble, problem, sheet), sheet
+
+
+class StoredUnits:
+    """Some of a run's trained units, and those whose predictions they read."""
+
+    def __init__(self, folder: RunFolder, units: set[Unit], cpus: int) -> None:
+        self._folder, self._width = folder, total_width(folder.load_problem().task.class_counts)
+        recipes = {recipe.name: recipe for recipe in folder.load_recipes()}
         sources = {(name, fold) for recipe, fold in units for name in recipes[recipe].inputs}
         self._places = places = {unit: place for place, unit in enumerate(sorted(units | sources))}
         self._stages = [
@@ -53,36 +87,17 @@ class Predictor:
         self._workers = LocalWorkers(cpus)
         weakref.finalize(self, self._workers.close)
 
-    def predict(self, source: Any) -> pl.DataFrame:
-        answers, sheet = self.answers(source)
-        return submission_frame(self.reading.layout, sheet, self._problem.task, answers)
-
-    def answers(self, source: Any) -> tuple[Answers, Sheet]:
-        reading, problem = self.reading, self._problem
-        with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as temporary:
-            scratch = Path(temporary)
-            rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
-            rows = self._own.with_features(rows)
-            units = self._predict_units(rows, scratch / "views")
-            predictions = predict_ensemble(
-                self._ensemble,
-                lambda unit: units[self._places[unit.recipe, unit.fold]],
-                stacker_features(reading.schema, rows),
-                problem.task.class_counts,
-            )
-        return sheet_answers(predictions, self._ensemble, problem, sheet), sheet
-
-    def _predict_units(self, rows: Rows, scratch: Path) -> np.ndarray:
+    def predict(self, rows: Rows, scratch: Path) -> dict[Unit, np.ndarray]:
         for view, state in self._states.items():
             storage.save(scratch / view, load_view_module(view).transform(state, rows))
-        shape = (len(self._places), len(rows.main), total_width(self._problem.task.class_counts))
+        shape = (len(self._places), len(rows.main), self._width)
         predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", np.float32, shape))
         for stage in self._stages:
             batches = _by_runtime(stage) if len(rows.main) < FEWEST_SHARED_ROWS else [[slot] for slot in stage]
             self._workers.run_all(
                 Predict(slots[0].recipe, str(self._folder.path), str(scratch), slots) for slots in batches
             )
-        return predictions
+        return {unit: predictions[place] for unit, place in self._places.items()}
 
 
 def _by_runtime(slots: list[Slot]) -> list[list[Slot]]:

@@ -1,6 +1,7 @@
 """Live progress on standard error: a status line on a terminal or in a notebook, plain lines in a log."""
 
 import time
+from contextlib import suppress
 
 from rich.console import Console
 from rich.live import Live
@@ -8,6 +9,7 @@ from rich.text import Text
 
 from medalist.engine.orders import BuildView, Order, Train
 from medalist.engine.record import REFIT
+from medalist.terminal import printable
 
 
 class Progress:
@@ -22,19 +24,23 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._live.stop()
+        # A terminal that has closed must not cost the run its last blend.
+        with suppress(OSError):
+            self._live.stop()
 
     def say(self, message: str, style: str = "") -> None:
-        self._console.print(Text(f"[{self._left():>7} left] {message}", style))
+        with suppress(OSError):
+            self._console.print(self._line(message, style))
 
     def show(self, running: list[Order]) -> None:
         if self._live.is_started:
             doing = ", ".join(map(describe, running)) or "blending"
-            self._live.update(Text(f"[{self._left():>7} left] {doing} ...", "dim", no_wrap=True), refresh=True)
+            with suppress(OSError):
+                self._live.update(self._line(f"{doing} ...", "dim"), refresh=True)
 
-    def _left(self) -> str:
+    def _line(self, message: str, style: str) -> Text:
         minutes, seconds = divmod(max(round(self._deadline - time.monotonic()), 0), 60)
-        return f"{minutes}:{seconds:02}"
+        return Text(f"[{minutes:4}:{seconds:02} left] {printable(message)}", style, no_wrap=True)
 
 
 def describe(order: Order) -> str:

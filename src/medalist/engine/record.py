@@ -14,13 +14,16 @@ from medalist.metrics.task import Task
 from medalist.models.job import CurvePoint
 from medalist.validation.folds import Folds
 
-FORMAT = 2
+FORMAT = 3
 OLDEST_FORMAT = 2
 """The first that was released."""
 IMPORTED = "imported"
 """The family of a model that is only predictions: another run's, or a teammate's."""
 REFIT = -1
 """The fold number of a model trained on all rows."""
+FEWEST_SPREAD_FOLDS = 3
+USED_UP_SHARE = 0.8
+"""A unit that takes this much of its time was steered by the clock, as models keep a margin."""
 
 
 class Problem(Struct, frozen=True):
@@ -59,6 +62,10 @@ class UnitResult(Struct, frozen=True):
     given: dict[str, float]
     readings: np.ndarray
     """The clock's, which with `given`, the folds' choices, repeat the unit exactly."""
+
+    @property
+    def cut_short(self) -> bool:
+        return self.seconds > USED_UP_SHARE * self.allowed_seconds > 0
 
 
 class Contribution(Struct, frozen=True):
@@ -106,6 +113,8 @@ class ModelRecord(Struct, frozen=True):
     rows: int
     seconds: float
     weight: float
+    cut_short: bool = False
+    """Its slice of the time ran out while it was still learning."""
 
 
 class Moment(Struct, frozen=True):
@@ -121,6 +130,8 @@ class Origin(Struct, frozen=True):
     """Relative to the run folder. None for frames, and for a blend of runs."""
     options: dict[str, Any] = {}
     cpus: int = 1
+    python: str = ""
+    """The version, such as 3.14, whose bytecode the user's own functions and classes are stored as."""
 
 
 class RunRecord(Struct, frozen=True, kw_only=True):
@@ -133,10 +144,14 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     cv_plain: float | None = None
     """Before weighting for shift."""
     cv_spread: float | None = None
-    """The standard deviation over folds."""
+    """The standard deviation over folds or, with fewer than `FEWEST_SPREAD_FOLDS`, over fifths of the rows."""
     cv_error: float | None = None
     """The standard error of `cv`."""
     cv_rows: int = 0
+    cv_folds: int = 0
+    """How many of the folds `cv` rests on."""
+    baseline: float | None = None
+    """What the best constant answer scores on those rows."""
     stacked: bool = False
     models: list[ModelRecord] = []
     failures: dict[str, str] = {}
@@ -146,7 +161,11 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     """Spent by all calls together."""
     finished: bool = False
+    """The last call ran to its end, and there is a model."""
     stopped_early: bool = False
+    """With time to spare, as more models no longer improved the blend."""
+    starved: list[str] = []
+    """The planned models that the time did not cover."""
     submission: str = ""
     ensemble: str = ""
     """The current folder under `ensembles/`."""

@@ -47,5 +47,7 @@ def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
         workers.run_all(BuildView(recipe, str(folder.path), cpus) for recipe in readers.values())
         for stage in reversed(stages):
             workers.run_all(order(*unit) for unit in sorted(stage) if not folder.result(*unit).exists())
-        publisher.publish(publisher.prepare(session.judge(folder).verdict(record.roster)))
-        publisher.note(finished=True)
+        publisher.publish(
+            publisher.prepare(session.judge(folder, original.load_ensemble().shift).verdict(record.roster))
+        )
+        publisher.note(finished=True, findings=record.findings)

@@ -86,7 +86,7 @@ class Scheduler:
         if entry.is_on_trial(left * self._agenda.cpus) and not self._judge.could_help(
             entry.recipe, TRIAL_FOLDS, ensemble
         ):
-            entry.dropped = True
+            entry.dropped = entry.useless = True
             self._progress.say(f"{entry.recipe.name}: dropped, as it adds nothing on its first folds")
 
     def _await_long_units(self, limit: float, long_seconds: float) -> None:
@@ -117,8 +117,11 @@ class Scheduler:
         elif reply.error:
             self._progress.say(f"{describe(order)} failed: {reply.error}", "red")
             self._publisher.note(failures=dict(self._agenda.failures))
-        elif isinstance(order, Train) and order.fold != REFIT:
-            self._progress.say(f"{describe(order)}: {_figure(self._judge.fold_score(order.recipe.name, order.fold))}")
+        elif isinstance(order, Train):
+            name, fold = order.recipe.name, order.fold
+            result = "trained" if fold == REFIT else _figure(self._judge.fold_score(name, fold))
+            cut_short = self._agenda.entries[name].done[fold].cut_short
+            self._progress.say(f"{describe(order)}: {result}{' (cut short by its time)' * cut_short}")
         else:
             self._progress.say(f"{describe(order)}: done")
 
@@ -155,7 +158,8 @@ class Scheduler:
                 return
             verdict = edition.verdict
             self._ensemble = verdict.ensemble
-            self._encores.hear({model.name: model.weight for model in verdict.models}, verdict.loss)
+            weights = {model.name: model.weight for model in verdict.models}
+            self._encores.hear(weights, verdict.ensemble.rows, verdict.losses)
             used = sum(model.weight > 0 for model in verdict.models)
             self._progress.say(
                 f"blend of {used}: {self._publisher.record.metric} {_figure(verdict.estimate.cv)}", "bold"

@@ -21,7 +21,7 @@ from medalist.diagnostics.leaks import find_leaks
 from medalist.diagnostics.shift import Shift, find_shift
 from medalist.engine.fingerprint import fingerprint
 from medalist.engine.judge import Judge
-from medalist.engine.own_code import OwnCode, with_new_columns
+from medalist.engine.own_code import PYTHON, OwnCode, with_new_columns
 from medalist.engine.publisher import Publisher
 from medalist.engine.reading import Reading
 from medalist.engine.record import FORMAT, Origin, Problem, RunRecord
@@ -29,6 +29,7 @@ from medalist.engine.store import RunFolder, replace_value
 from medalist.errors import InputError
 from medalist.features.catalogue import VIEWS
 from medalist.features.text.style import plain_features
+from medalist.interrupts import OutOfTime, until
 from medalist.metrics.registry import find_metric
 from medalist.metrics.space import choose_space
 from medalist.validation.folds import Folds
@@ -81,16 +82,18 @@ class Session:
     def fingerprint(self) -> str:
         return fingerprint(self.competition, self.problem, self.own.digest(self.schema, self.rows))
 
-    @cached_property
-    def shift(self) -> Shift:
-        # Time folds already mirror how later rows differ, and an own metric may take no weights.
-        if self.options.train_only or self.folds.kind == "time" or self.own.metric:
-            return Shift(np.ones(self.competition.train_count), [])
-        return find_shift(self.schema, self.rows.main, self.competition.train_count)
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        return find_leaks(self.competition, self.folds) + self.shift.findings
+    def diagnose(self, deadline: float) -> tuple[np.ndarray, list[Finding]]:
+        """Each training row's likeness to the test rows, and the findings, as far as they come by `deadline`."""
+        shift, leaks = Shift(np.ones(self.competition.train_count), []), []
+        try:
+            with until(deadline):
+                # Time folds already mirror how later rows differ, and an own metric may take no weights.
+                if not (self.options.train_only or self.folds.kind == "time" or self.own.metric):
+                    shift = find_shift(self.schema, self.rows.main, self.competition.train_count)
+                leaks = find_leaks(self.competition, self.folds)
+        except OutOfTime:
+            leaks = [Finding("unchecked", "The checks for leaks and shift ran out of time.", "Give a larger --time.")]
+        return shift.weight, leaks + shift.findings
 
     @contextmanager
     def opened(self, folder: RunFolder, began: float, cpus: int) -> Iterator[Publisher]:
@@ -116,16 +119,17 @@ class Session:
                 msgspec.to_builtins(structs.replace(self.options, custom={})),
                 lambda path: _relative(path.resolve(), folder.path),
             )
-            origin = Origin(_relative(self.download, folder.path) if self.download else None, options, cpus)
+            origin = Origin(_relative(self.download, folder.path) if self.download else None, options, cpus, PYTHON)
             record = structs.replace(
-                folder.load_record(), decisions=competition.decisions, finished=False, origin=origin
+                folder.load_record(), format=FORMAT, decisions=competition.decisions, finished=False, origin=origin
             )
             folder.save_record(record)
             publisher = Publisher(folder, record, self.problem, reading.layout, reading.sheet, began)
             try:
                 yield publisher
             finally:
-                publisher.note(findings=self.findings + _view_findings(folder, competition.train_count))
+                findings = publisher.record.findings + _view_findings(folder, competition.train_count)
+                publisher.note(findings=list(dict.fromkeys(findings)))
 
     def empty_rows(self) -> None:
         """Free this process's copy of the rows, whoever refers to it. Workers read the stored one."""
@@ -134,9 +138,9 @@ class Session:
                 for name in frame.columns:
                     frame.drop_in_place(name)
 
-    def judge(self, folder: RunFolder) -> Judge:
+    def judge(self, folder: RunFolder, shift: np.ndarray) -> Judge:
         plain = stacker_features(self.schema, self.rows)
-        return Judge(folder, self.problem, plain, self.shift.weight, self.own.metric)
+        return Judge(folder, self.problem, plain, shift, self.own.metric)
 
 
 def _relative(path: Path, start: Path) -> str:

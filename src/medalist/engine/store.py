@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import structs
 
 from medalist import storage
 from medalist.engine.plans.recipe import Recipe
@@ -83,7 +84,8 @@ class RunFolder:
             raise InputError(f"{path} has format {stored}, newer than this medalist reads. Upgrade medalist.")
         if stored < OLDEST_FORMAT:
             raise InputError(f"{path} has format {stored}, from before the first release. Train into a new folder.")
-        return _decoded(path, RunRecord)
+        record = _decoded(path, RunRecord)
+        return _from_format_2(record) if stored == 2 else record
 
     def save_record(self, record: RunRecord) -> None:
         storage.write_atomically(self.path / "run.json", msgspec.json.format(msgspec.json.encode(record)) + b"\n")
@@ -125,6 +127,12 @@ def replace_value(folder: Path, value: object) -> None:
     """Store `value` where an interrupted call may have left an earlier one."""
     shutil.rmtree(folder, ignore_errors=True)
     storage.save(folder, value)
+
+
+def _from_format_2(record: RunRecord) -> RunRecord:
+    """Every other stored value reads as it is, since each newer field has a default that means the same."""
+    folds = min((model.folds for model in record.models if model.rows >= record.cv_rows), default=0)
+    return structs.replace(record, cv_folds=folds, finished=record.finished and bool(record.models))
 
 
 def _decoded[T](path: Path, kind: type[T]) -> T:

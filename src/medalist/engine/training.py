@@ -22,6 +22,11 @@ from medalist.engine.workers import LocalWorkers, Workers
 from medalist.errors import InputError
 from medalist.models.catalogue import FAMILIES
 
+EARLY_SHARE, EARLY_SECONDS = 0.2, 5
+"""A run that leaves more than both of these unused has stopped early."""
+DIAGNOSTICS_SHARE, DIAGNOSTICS_SECONDS = 0.2, 1
+"""Of the time left, and beside that, what looking for leaks and shift may take."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -101,16 +106,21 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         # The first view is built while the first submission is written.
         if order := agenda.next_order(situation.cpus, request.deadline - time.monotonic()):
             workers.submit(order)
-        judge = session.judge(folder)
+        now = time.monotonic()
+        left = request.deadline - now
+        shift, findings = session.diagnose(now + min(DIAGNOSTICS_SHARE * left + DIAGNOSTICS_SECONDS, left / 2))
+        judge = session.judge(folder, shift)
         if not publisher.record.roster:
             publisher.publish(publisher.prepare(judge.verdict([])))
-        publisher.note(failures={}, findings=session.findings, decisions=publisher.record.decisions + left_out)
+        publisher.note(failures={}, findings=findings, decisions=publisher.record.decisions + left_out)
         session.empty_rows()
         pseudo_labels = bool(problem.test_count) and not options.train_only
         encores = Encores(agenda, seconds, options.settings, pseudo_labels, request.fixed_plan)
         reserve = blend_seconds(plan, situation)
         Scheduler(agenda, encores, workers, judge, publisher, progress, reserve).run(request.deadline)
+        is_early = request.deadline - time.monotonic() > max(EARLY_SHARE * seconds, EARLY_SECONDS)
         publisher.note(
-            finished=True,
-            stopped_early=not encores.fixed and request.deadline - time.monotonic() > max(0.2 * seconds, 5),
+            finished=bool(publisher.record.models),
+            stopped_early=is_early and encores.gained_nothing and not agenda.starved(),
+            starved=agenda.starved(),
         )

@@ -74,10 +74,10 @@ def _build_view(order: BuildView) -> None:
     source = Source(schema, rows, train_count, known_count, problem.folds, settings, problem.seed, order.threads)
     built = module.build(source)
     view, notes = built.view, ViewNotes(built.broken, [])
-    if isinstance(view, Table) and not problem.train_only:
-        from medalist.diagnostics.shift import leave_out_strangers
+    if isinstance(view, Table):
+        from medalist.diagnostics.shift import judge_columns
 
-        view, findings = leave_out_strangers(view, train_count, problem.folds)
+        view, findings = judge_columns(view, source)
         notes.findings.extend(findings)
     replace_value(folder.cached(name), view)
     # A view whose cache was deleted comes out the same again, and its stored models depend on its state.
@@ -86,7 +86,7 @@ def _build_view(order: BuildView) -> None:
         storage.save(folder.view_notes(name), notes)
 
 
-def train(order: Train, received: float, now: Callable[[], float] = time.monotonic, stores: bool = True) -> None:
+def train(order: Train, received: float, now: Callable[[], float] = time.perf_counter, stores: bool = True) -> None:
     """The ranks of a data-parallel unit read one clock, `now`, and only one of them stores."""
     folder, recipe = RunFolder(Path(order.folder)), order.recipe
     family = find_family(recipe.family, recipe.view)
@@ -128,7 +128,7 @@ def train(order: Train, received: float, now: Callable[[], float] = time.monoton
         curve=fit.curve,
         importance=fit.importance,
         allowed_seconds=clock.seconds,
-        seconds=time.monotonic() - began,
+        seconds=time.perf_counter() - began,
         threads=recipe.threads,
         given=order.chosen,
         readings=np.array(clock.readings),

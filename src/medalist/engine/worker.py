@@ -35,7 +35,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, lines), daemon=True).start()
     orders = msgspec.json.Decoder(Order)
     while True:
-        order, received = orders.decode(lines.get()), time.monotonic()
+        order, received = orders.decode(lines.get()), time.perf_counter()
         try:
             carry_out_within_memory(order, received)
             reply = Reply()
@@ -44,7 +44,7 @@ def serve() -> None:
         except Exception as error:
             traceback.print_exc()
             reply = Reply(f"{type(error).__name__}: {error}")
-        if time.monotonic() - received > LONG_ORDER_SECONDS or _is_bloated(order):
+        if time.perf_counter() - received > LONG_ORDER_SECONDS or _is_bloated(order):
             _return_freed_memory()
         replies.write(msgspec.json.encode(structs.replace(reply, bloated=_is_bloated(order))) + b"\n")
 

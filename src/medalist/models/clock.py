@@ -8,7 +8,7 @@ class Clock:
     """Seconds since a unit of work began. It keeps every reading; given those again, it repeats them."""
 
     def __init__(
-        self, seconds: float, replay: Iterable[float] | None = None, now: Callable[[], float] = time.monotonic
+        self, seconds: float, replay: Iterable[float] | None = None, now: Callable[[], float] = time.perf_counter
     ) -> None:
         self.seconds = seconds
         self.readings: list[float] = []

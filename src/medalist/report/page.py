@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from medalist import storage
+from medalist.engine import summary
 from medalist.engine.store import RunFolder
 from medalist.report import wording
 from medalist.report.facts.models import blend_shares
@@ -47,6 +48,7 @@ def write_report(folder: RunFolder, deadline: float = inf) -> Path:
             _add(chapters[section.chapter], section, run)
     html = page.render(
         run=run,
+        summary=summary,
         warnings=found,
         shares=blend_shares(run),
         chapters={name: chapter for name, chapter in chapters.items() if chapter.cards or chapter.left_out},

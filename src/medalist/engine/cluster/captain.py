@@ -29,7 +29,7 @@ class Captain:
     """Killing it ends the whole team."""
 
     def lead(self, order: Train, supplies: Supplies, resources: dict[str, float], outposts: dict[str, Any]) -> Delivery:
-        self._received = time.monotonic()
+        self._received = time.perf_counter()
         os.environ.update(TRAIN_SETTINGS)
         # Ray Train chooses its classes on import, so their declared types are those of its older interface.
         train: Any = import_module("ray.train")
@@ -61,4 +61,4 @@ class Captain:
 
     def elapsed(self) -> float:
         """Since the order came. The nodes' clocks need not agree with each other."""
-        return time.monotonic() - self._received
+        return time.perf_counter() - self._received

@@ -37,9 +37,9 @@ class Outpost:
         self._unread_log = self._log.open("rb")
 
     def carry_out(self, order: Order, supplies: Supplies, patience: float, gpu: str | None) -> Delivery:
-        received = time.monotonic()
+        received = time.perf_counter()
         if isinstance(order, Train):
-            order = self.stock(order, supplies).delayed(time.monotonic() - received)
+            order = self.stock(order, supplies).delayed(time.perf_counter() - received)
         return self.collect(order, self._processes.carry_out(order, patience, gpu, self._log))
 
     def stock(self, order: Train, supplies: Supplies) -> Train:

@@ -43,6 +43,6 @@ def train_rank(order: Train, supplies: Supplies, outposts: dict[str, Any], capta
     outpost = outposts[ray.get_runtime_context().get_node_id()]
     order = ray.get(outpost.stock.remote(order, supplies))
     torch_loop.team = team = Ranks()
-    received = team.agree(time.monotonic() - ray.get(captain.elapsed.remote()))
-    units.train(order, received, now=lambda: team.agree(time.monotonic()), stores=team.rank == 0)
+    received = team.agree(time.perf_counter() - ray.get(captain.elapsed.remote()))
+    units.train(order, received, now=lambda: team.agree(time.perf_counter()), stores=team.rank == 0)
     return ray.get(outpost.collect.remote(order, Reply())) if team.rank == 0 else None

@@ -1,6 +1,7 @@
 """What the time and the memory can carry: how much is read, and which models would not fit."""
 
 import math
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,7 +26,8 @@ SMALL_BLEND_SECONDS = 2.0
 MOST_BLENDING_SHARE = 0.25
 """Of the budget. Keeping more for the blend would leave it nothing to blend."""
 SCHEDULER_BYTES = 400e6
-PROCESS_BYTES = {"trees": 200e6, "torch": 400e6}
+LEAST_MEMORY = 500e6
+PROCESS_BYTES = {"trees": 200e6, "torch": 600e6}
 TABLE_COPIES = {"lightgbm": 4, "catboost": 5}
 USUAL_TABLE_COPIES = 7
 """How many times over a unit holds its rows of the table view."""
@@ -36,16 +38,28 @@ CHARACTERS_A_SECOND = 80_000
 
 
 def memory_limit(root: Path = Path("/")) -> int:
-    """The machine's memory in bytes, or the least limit on this process's control group and its parents."""
+    """The machine's memory in bytes, or the least limit on this process, its control group and that one's parents."""
     groups = ["/"]
     with suppress(OSError):
         groups += [line.split(":", 2)[-1] for line in (root / "proc/self/cgroup").read_text().splitlines()]
-    limits = [psutil.virtual_memory().total]
+    # Libraries and threads take addresses that they never fill.
+    held = psutil.Process().memory_info()
+    limits = [psutil.virtual_memory().total, max(address_limit() - (held.vms - held.rss), LEAST_MEMORY)]
     for group in {parent for name in groups for parent in (Path(name.lstrip("/")), *Path(name.lstrip("/")).parents)}:
         for file in (group / "memory.max", "memory" / group / "memory.limit_in_bytes"):
             with suppress(OSError, ValueError):
                 limits.append(int((root / "sys/fs/cgroup" / file).read_text()))
     return int(min(limits))
+
+
+def address_limit() -> float:
+    """What `ulimit -v` or `ulimit -d` allows each process, in bytes."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=math.inf)
 
 
 def reading_allowance(seconds: float, cpus: int) -> float:

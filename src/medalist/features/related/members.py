@@ -103,7 +103,7 @@ def _follow(heads: pl.DataFrame, hops: tuple[Hop, ...], rows: Rows, main_time: p
     if main_time is not None:
         dates = [side[name].gather(pairs["position"]) for name in hops[0].dates]
         # Against a plain year, a date counts as its year.
-        dates = [date if date.dtype == main_time.dtype else date.dt.year() for date in dates]
+        dates = [date.dt.year() if date.dtype == pl.Datetime != main_time.dtype else date for date in dates]
         earlier = pairs["time"] if "time" in pairs.columns else pl.repeat(-np.inf, len(pairs), eager=True)
         pairs = pairs.with_columns(time=_latest([earlier, *dates]))
     order = [name for name in ("owner", "time", "position") if name in pairs.columns]

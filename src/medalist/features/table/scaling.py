@@ -6,7 +6,7 @@ from msgspec import Struct
 from medalist.storage import row_chunks
 
 SAMPLED_ROWS = 20_000
-CLIP = 4.0
+CLIP, DRIFTING_CLIP = 4.0, 100.0
 
 
 class Scaling(Struct, frozen=True):
@@ -17,18 +17,22 @@ class Scaling(Struct, frozen=True):
     spread: np.ndarray
     flagged: np.ndarray
     """The columns that get a second one, which says that the value was missing."""
+    drifting: tuple[int, ...] = ()
+    """The columns that are not bent and barely clipped, so that a model can follow them past their range."""
 
     def apply(self, numbers: np.ndarray) -> np.ndarray:
         count = numbers.shape[1]
         scaled = np.empty((len(numbers), count + len(self.flagged)), np.float32)
+        clips = np.full(count, CLIP, np.float32)
+        clips[list(self.drifting)] = DRIFTING_CLIP
         for chunk in row_chunks(len(numbers), max(count, 1)):
             standard = (_unskewed(numbers[chunk], self.floor, self.bend) - self.centre) / self.spread
-            scaled[chunk, :count] = np.nan_to_num(standard / np.hypot(1, standard / CLIP))
+            scaled[chunk, :count] = np.nan_to_num(standard / np.hypot(1, standard / clips))
         scaled[:, count:] = np.isnan(numbers[:, self.flagged])
         return scaled
 
 
-def learn_scaling(numbers: np.ndarray) -> Scaling:
+def learn_scaling(numbers: np.ndarray, drifting: tuple[int, ...] = ()) -> Scaling:
     sample = numbers[:: 1 + len(numbers) // SAMPLED_ROWS].astype(np.float64)
     missing = np.isnan(sample)
     sample[:, missing.all(0)] = 0
@@ -43,6 +47,7 @@ def learn_scaling(numbers: np.ndarray) -> Scaling:
         skew = np.abs(_skew(_unskewed(sample, floor, strength * typical)))
         bend = np.where(skew < least_skew, strength * typical, bend)
         least_skew = np.minimum(least_skew, skew - 0.5)
+    bend[list(drifting)] = 0
     straight = _unskewed(sample, floor, bend)
     spread = np.nanstd(straight, axis=0)
     # A rare flag or value would otherwise stand many deviations out.
@@ -55,6 +60,7 @@ def learn_scaling(numbers: np.ndarray) -> Scaling:
         np.nanmean(straight, axis=0).astype(np.float32),
         np.where(spread > 1e-30, spread, 1).astype(np.float32),
         often_missing[distinct],
+        drifting,
     )
 
 

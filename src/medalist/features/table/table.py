@@ -10,7 +10,7 @@ UNSEEN, MISSING, FIRST_LEVEL = 0, 1, 2
 FEATURE_FAMILIES = (
     *("plain", "date", "cycle", "part", "level", "cross", "count", "aggregate", "lag", "total", "model", "text"),
     *("side-statistics", "side-names", "side-topics", "side-peers", "side-vectors", "colour", "measure", "span"),
-    *("rank", "ratio", "period", "neighbourhood", "imputed", "cross-tab"),
+    *("rank", "ratio", "period", "neighbourhood", "imputed", "cross-tab", "drifting"),
 )
 
 
@@ -39,6 +39,8 @@ class Table(Struct, frozen=True):
     key_origins: list[Origin]
     left_out: frozenset[str] = frozenset()
     """Names of the columns that no model may read."""
+    drifting: frozenset[str] = frozenset()
+    """Names of the numbers that leave their range as time passes. A model may skip them as the family `drifting`."""
 
     def numbers_outside(self, families: Collection[str]) -> np.ndarray:
         return self._usable(self.number_origins, families)
@@ -54,5 +56,6 @@ class Table(Struct, frozen=True):
         )
 
     def _usable(self, origins: list[Origin], skipped: Collection[str]) -> np.ndarray:
-        kept = [origin.family not in skipped and origin.name not in self.left_out for origin in origins]
+        left_out = self.left_out | self.drifting if "drifting" in skipped else self.left_out
+        kept = [origin.family not in skipped and origin.name not in left_out for origin in origins]
         return np.flatnonzero(kept)
