@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medalist.competition.layout import AnswerColumn, Layout
@@ -30,35 +31,54 @@ def check_submission(submission: Path, competition: Competition) -> list[str]:
         return [f"Cells are separated by {table.format.separator!r}; the sample's are by {layout.format.separator!r}."]
     answers = _expected_answers(frame.columns, competition)
     if answers is None:
-        return [f"The columns are {listing(frame.columns)}; they must be {listing(layout.header)}."]
-    if len(frame) != len(sheet):
-        return [f"There are {len(frame):,} rows; there must be {len(sheet):,}."]
+        return [f"The columns are {listing(frame.columns)}; they must be {listing(_header(layout))}."]
+    order = sheet.stacked_rows
+    if len(frame) != (count := len(order.rows) if order else len(sheet)):
+        return [f"There are {len(frame):,} rows; there must be {count:,}."]
     problems = []
-    for wanted in sheet.ids:
+    for wanted in order.ids if order else sheet.ids:
         cells = frame[wanted.name]
         if (wrong := cells.ne_missing(wanted)).any():
             row = wrong.arg_true()[0]
             hint = " The ids are right, but not in the sample's order." * cells.sort().equals(wanted.sort())
             problems.append(f"Row {row + 1}: {wanted.name} is {cells[row]!r}; it must be {wanted[row]!r}.{hint}")
+    totals = np.zeros(len(sheet))
     for column in answers:
+        places, own = _cells_of(column, frame, competition)
         valid, wanted_text = _rule(column, competition)
-        if (wrong := ~frame.select(valid.fill_null(False)).to_series()).any():
+        if (wrong := ~own.select(valid.fill_null(False)).to_series()).any():
             row = wrong.arg_true()[0]
-            cell = frame[column.name][row] or ""
+            cell = own[column.name][row] or ""
             problems.append(
-                f"Row {row + 1}: {column.name} is {cell!r}; it must be {wanted_text} ({wrong.sum():,} such rows)."
+                f"Row {places[row] + 1}: {column.name} is {cell!r}; it must be {wanted_text} "
+                f"({wrong.sum():,} such rows)."
             )
+        numbers = own.select(as_number(_pointed(column, layout))).to_series().to_numpy()
+        totals[order.rows[places] if order else places] += numbers
     if not problems and len(answers) > len(competition.task.heads) == len(competition.target_names):
-        totals = frame.select(pl.sum_horizontal(as_number(_pointed(column, layout)) for column in answers)).to_series()
-        if (wrong := (totals - 1).abs() > _SUM_TOLERANCE).any():
-            row = wrong.arg_true()[0]
+        totals = totals[order.rows] if order else totals
+        if (off := np.abs(totals - 1) > _SUM_TOLERANCE).any():
+            row = int(off.argmax())
             problems.append(f"Row {row + 1}: the probabilities sum to {totals[row]:.6g}; they must sum to 1.")
     return problems
 
 
+def _header(layout: Layout) -> tuple[str, ...]:
+    return layout.stacking.header if layout.stacking else layout.header
+
+
+def _cells_of(column: AnswerColumn, frame: pl.DataFrame, competition: Competition) -> tuple[np.ndarray, pl.DataFrame]:
+    """The rows of the submission that hold this answer, and its cells in them."""
+    stacking, order = competition.layout.stacking, competition.sheet.stacked_rows
+    if not (stacking and order):
+        return np.arange(len(frame)), frame[column.name].to_frame()
+    places = np.flatnonzero(order.answers == stacking.names.index(column.name))
+    return places, frame[stacking.header[-1]].gather(places).to_frame(column.name)
+
+
 def _expected_answers(header: list[str], competition: Competition) -> tuple[AnswerColumn, ...] | None:
     layout, head = competition.layout, competition.task.heads[0]
-    if tuple(header) == layout.header:
+    if tuple(header) == _header(layout):
         return layout.answers
     # With no sample, the metric decides between one label and a column for each class.
     if not layout.from_sample and head.classes and header == [*competition.sheet.ids.columns, *head.classes]:

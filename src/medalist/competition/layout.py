@@ -13,6 +13,7 @@ from medalist.competition.labels import ranked_count
 from medalist.competition.names import find_names, listing, match_names, plain, sounds_like_key, unused_name
 from medalist.competition.numbers import as_key
 from medalist.competition.options import Options
+from medalist.competition.stacking import Stacking
 from medalist.competition.tables import Table
 from medalist.competition.targets import Targets, match_classes
 from medalist.errors import InputError
@@ -62,6 +63,8 @@ class Layout(Struct, frozen=True):
     """A row stands for all the test rows that have its id."""
     decimal_comma: bool = False
     from_sample: bool = True
+    stacking: Stacking | None = None
+    """Where the answer columns are written one below another. `header` is theirs before that."""
 
     @property
     def suffix(self) -> str:
@@ -76,6 +79,8 @@ class Layout(Struct, frozen=True):
         answer = f"the top {first.top} labels" if first.top else f"a {first.writes}"
         rows = listing(column.name if column.sources else f"{column.name} (the row number)" for column in self.ids)
         each = f" in each of {len(self.answers)} columns" if len(self.answers) > 1 else ""
+        if self.stacking:
+            each = f" in a row for each of {listing(self.stacking.names, 4)}"
         notes = ", a row for each group of test rows" * self.grouped + ", no header" * (not self.format.header)
         return f"{self.suffix[1:]} with {answer}{each}, by {rows or 'order alone'}{notes}"
 

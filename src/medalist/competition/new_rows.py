@@ -3,18 +3,22 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from medalist.competition.files import File, images_under, list_download
 from medalist.competition.images import ImageIndex, image_table, unlabelled_image_table
 from medalist.competition.layout import Layout
 from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
-from medalist.competition.options import Options
-from medalist.competition.roles import assign_roles, file_sources
+from medalist.competition.one_file import rows_to_predict
+from medalist.competition.roles import columns_of, file_sources, named_sample
+from medalist.competition.samples import sounds_like_sample
 from medalist.competition.schema import Rows, Schema
 from medalist.competition.sides import join_lookups, stack_versions
 from medalist.competition.sources import Source
 from medalist.competition.spelling import replay
+from medalist.competition.stacking import unstack
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table, from_frame
 from medalist.competition.typed import FindImages, type_columns
@@ -25,7 +29,7 @@ def read_new_rows(
     source: Path | Any, schema: Schema, layout: Layout, stored_sides: dict[str, pl.DataFrame], scratch: Path
 ) -> tuple[Rows, Sheet]:
     """Read a frame, a file, a folder or an archive. A folder's own side tables replace the stored ones."""
-    sample, sides = None, stored_sides
+    sample, unstacked, sides = None, None, stored_sides
     find_images: FindImages = _given_paths
     if isinstance(source, Path):
         download = list_download(source, scratch)
@@ -36,11 +40,16 @@ def read_new_rows(
         find_images = ImageIndex(images, test=True).resolve
         if len(sources) > 1:
             sides = stored_sides | _own_sides(sources, schema, stored_sides)
-            found = assign_roles([each for each in sources if not each.words & TRAIN_WORDS], Options(), True).sample
-            sample = found and found.table.named_like(layout.header)
+            sample = _find_sample(sources, layout)
+        if sample and layout.stacking:
+            unstacked = unstack(sample, layout.stacking)
+            sample = unstacked and unstacked.sample
     else:
         test = from_frame(source, "test", "the frame")
     test = test.named_like(schema.file_columns)
+    if mark := schema.test_mark:
+        # A caller who hands over a frame has chosen its rows, unless some lack their targets and some do not.
+        test = rows_to_predict(test, mark if isinstance(source, Path) else replace(mark, column=""), sample)
     _require_columns(test, _needed(schema, layout))
     spellings = schema.spellings.get(schema.main_table, {})
     test = replay(test, spellings, schema.names("number"))
@@ -55,8 +64,25 @@ def read_new_rows(
             for column in layout.ids
             if len(column.sources) == 1 and column.sources[0] in spellings
         }
-        return Rows(main, many), sample_sheet(layout, test, replay(sample, like, []))
+        sheet = sample_sheet(layout, test, replay(sample, like, []))
+        if unstacked and layout.stacking:
+            places = np.array([layout.stacking.names.index(name) for name in unstacked.stacking.names])
+            sheet = replace(sheet, stacked_rows=replace(unstacked.rows, answers=places[unstacked.rows.answers]))
+        return Rows(main, many), sheet
     return Rows(main, many), own_sheet(layout, test)
+
+
+def _find_sample(sources: list[Source], layout: Layout) -> Table | None:
+    header = layout.stacking.header if layout.stacking else layout.header
+    unmarked = [each for each in sources if not each.words & TRAIN_WORDS]
+    found = named_sample(unmarked)
+    if found is None and layout.from_sample:
+        found = next((each for each in unmarked if tuple(columns_of(each)) == header and _may_be_sample(each)), None)
+    return found.table.named_like(header) if found else None
+
+
+def _may_be_sample(source: Source) -> bool:
+    return sounds_like_sample(source) or not source.words & TEST_WORDS
 
 
 def _given_paths(cells: pl.Series) -> pl.Series:
@@ -84,6 +110,8 @@ def _find_test(sources: list[Source], images: list[File], schema: Schema, source
     names = schema.file_columns
     marked = [each for each in sources if each.words & TEST_WORDS and "raw" not in each.words]
     candidates = marked or [each for each in sources if not each.words & TRAIN_WORDS and each.name.suffix != ".txt"]
+    if schema.test_mark and not marked:
+        candidates = [each for each in sources if match_names(names, columns_of(each))]
     tables = [each.table for each in candidates]
     if images and not marked:
         files = unlabelled_image_table(images) or image_table(images)

@@ -8,21 +8,28 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
-from medalist.competition.contents import read_contents
+from medalist.competition.blanks import blank_columns, is_blank
+from medalist.competition.contents import Contents, read_contents
+from medalist.competition.expressions import applied
 from medalist.competition.layout import Layout, find_layout
 from medalist.competition.names import find_name, listing
 from medalist.competition.options import Options
-from medalist.competition.rows import read_rows
+from medalist.competition.rows import read_rows, unread_files
 from medalist.competition.schema import Decision, Kind, Link, Rows, Schema
 from medalist.competition.share import Share
 from medalist.competition.sides import Sides, gather_sides
+from medalist.competition.stubs import is_stub
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table
 from medalist.competition.targets import find_targets
 from medalist.competition.task import read_task
+from medalist.competition.unread import Unread, estimated_size, unread_decisions
 from medalist.errors import InputError
 from medalist.metrics.task import Task
+
+_STUB_REASON = "a handful, or a few copies of training rows"
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,13 @@ class Competition:
     """The linked tables as `read_new_rows` wants them."""
     decisions: list[Decision]
     inputs: list[Path]
+    test_is_stub: bool = False
+    """Test is a few rows that only show the format, so it says nothing of the rows that will be scored."""
+
+    @property
+    def has_real_test(self) -> bool:
+        """Whether the test rows may be taken as evidence: for folds, shift, leaks or pseudo-labels."""
+        return bool(self.test_count) and not self.test_is_stub
 
     @property
     def test_count(self) -> int:
@@ -79,11 +93,17 @@ def read_competition(
         sheet = own_sheet(layout, Table(train.name, train.label, train.frame.clear()))
     else:
         sheet = sample_sheet(layout, test, sample) if sample else own_sheet(layout, test)
+    if contents.unstacked:
+        layout = replace(layout, stacking=contents.unstacked.stacking)
+        sheet = replace(sheet, stacked_rows=contents.unstacked.rows)
+    stub = test is not None and is_stub(train, test, layout.id_sources, targets.names)
     weight_name = options.weight and find_name(options.weight, train.columns, "--weight", train.label)
-    unused = _unused_columns(train, test, targets.names, weight_name)
+    unused = _unused_columns(train, test, targets.names, weight_name, stub)
+    if contents.test_mark and contents.test_mark.column:
+        unused[contents.test_mark.column] = "marks the test rows"
     features = [name for name in train.columns if name not in targets.names and name not in unused]
     sides = gather_sides(contents.others, train.name, features, targets.names, options, contents.share)
-    schema, rows, notes = read_rows(contents, features, unused, sides, layout, options)
+    schema, rows, notes = read_rows(contents, features, unused, sides, layout, options, stub)
 
     kept, left_out = _kept_rows(labelled.targets, rows.main[: len(train.frame)], schema, train.label, options)
     main = rows.main
@@ -99,7 +119,9 @@ def read_competition(
         inputs += [image.origin.parent if image.origin == image.path else image.origin for image in contents.images]
     origin = "as the sample has it" if sample and test else "there is no sample submission"
     decisions = [
+        *_unread_decisions(contents, schema, sides),
         *contents.decisions,
+        *[Decision("test rows", "a stub, with no say in the folds, kinds or links", _STUB_REASON)] * stub,
         targets.decision,
         Decision("id", listing(layout.id_sources) or "the rows' order", "as told" if options.id else origin),
         *labelled.decisions,
@@ -125,19 +147,22 @@ def read_competition(
         stored_sides={name: sides.for_new_rows(name) for name in linked},
         decisions=decisions,
         inputs=list(dict.fromkeys(inputs)),
+        test_is_stub=stub,
     )
 
 
-def _unused_columns(train: Table, test: Table | None, targets: tuple[str, ...], weight: str | None) -> dict[str, str]:
+def _unused_columns(
+    train: Table, test: Table | None, targets: tuple[str, ...], weight: str | None, stub: bool
+) -> dict[str, str]:
     """Train's columns that cannot be features, with the reasons."""
     unused = {}
     if test:
-        blanks = dict(zip(test.columns, test.frame.null_count().row(0), strict=True))
-        unused = {name: "test lacks it" for name in train.columns if name not in blanks}
-        # In a handful of rows a column may be blank by chance.
-        unused |= {
-            name: "blank in every test row" for name in train.columns if blanks.get(name) == len(test.frame) >= 20
-        }
+        given = set(test.columns)
+        unused = {name: "test lacks it" for name in train.columns if name not in given}
+        # In a handful of rows a column may be blank by chance, and so it may in copies of training rows.
+        for name in blank_columns(test.frame) if len(test.frame) >= 20 else ():
+            if name in train.frame and not (stub and applied(is_blank, train.frame[name]).sum() >= len(test.frame)):
+                unused[name] = "blank in every test row"
     if weight:
         unused[weight] = "the rows' weights"
     return {name: reason for name, reason in unused.items() if name not in targets}
@@ -179,6 +204,21 @@ def _weights(train: Table, name: str | None, kept: np.ndarray) -> np.ndarray:
     return (weight * sampling)[kept]
 
 
+def _unread_decisions(contents: Contents, schema: Schema, sides: Sides) -> list[Decision]:
+    linked = {link.table for link in schema.links}
+    unread, used = unread_files(contents, schema.columns), [str(file.path) for file in contents.used_files]
+    for name, versions in sides.sources.items():
+        paths = [str(file.path) for source in versions for file in source.files]
+        if name in linked:
+            used += paths
+        elif name not in sides.refused:
+            unread = [*unread, Unread(f"the table {name}", paths, own_rows=False)]
+    if not unread:
+        return []
+    pictures = [str(image.path) for image in contents.images] if schema.names("image") else []
+    return unread_decisions(unread, estimated_size(used) + estimated_size(pictures), len(contents.train.frame))
+
+
 def _side_decisions(links: tuple[Link, ...], sides: Sides) -> list[Decision]:
     linked = dict.fromkeys(link.table for link in links)
     unlinked = [name for name in sides.frames if name not in linked]
@@ -186,7 +226,10 @@ def _side_decisions(links: tuple[Link, ...], sides: Sides) -> list[Decision]:
         *map(_link_decision, links),
         *sides.decisions,
         *(decision for name in linked for decision in sides.odd_rows[name]),
-        *(Decision("not used", name, "no key links it to the other tables") for name in unlinked),
+        *(
+            Decision("not used", name, sides.refused.get(name, "no key links it to the other tables"))
+            for name in unlinked
+        ),
     ]
 
 

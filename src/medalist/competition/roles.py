@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from medalist.competition.files import File
 from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
 from medalist.competition.options import Options
+from medalist.competition.samples import find_sample, sounds_like_sample
 from medalist.competition.schema import Decision
 from medalist.competition.sources import Source
 from medalist.competition.tables import Table
@@ -62,9 +64,8 @@ def file_sources(files: list[File], rows_per_class: int | None = None, train_kno
 def assign_roles(sources: list[Source], options: Options, has_images: bool = False) -> Roles:
     told = {role: _told(sources, role, getattr(options, role)) for role in ("train", "test", "sample", "labels")}
     free = [source for source in sources if source not in told.values() and not _is_fold_file(source, options)]
-    samples = [source for source in free if source.words & _SUBMISSION_WORDS or source.words == {"sample"}]
-    free = [source for source in free if source not in samples]
-    sample = told["sample"] or _only([s for s in samples if s.words & _EXAMPLE_WORDS] or samples, "sample")
+    sample = told["sample"] or named_sample(free)
+    free = [source for source in free if not _is_submission(source)]
     decisions = []
     if any("simplified" in source.words for source in free) and (raw := [s for s in free if "raw" in s.words]):
         free = [source for source in free if source not in raw]
@@ -73,19 +74,48 @@ def assign_roles(sources: list[Source], options: Options, has_images: bool = Fal
     label_files = [s for s in label_files if s.words & TRAIN_WORDS or s.subject <= _LABEL_WORDS]
     trains = [s for s in free if s.words & TRAIN_WORDS and s not in label_files]
     tests = [s for s in free if s.words & TEST_WORDS and not s.words & (TRAIN_WORDS | _LABEL_WORDS)]
+    tests = [s for s in tests if not sounds_like_sample(s)] or tests
     unmarked = [s for s in free if s not in tests and s.name.suffix != ".txt"]
+    if not (trains or label_files or told["train"]) and len(unmarked) > 1:
+        widest = max(unmarked, key=lambda source: len(columns_of(source)))
+        sample = sample or find_sample([s for s in unmarked if s is not widest], widest, next(iter(tests), None))
+        unmarked = [s for s in unmarked if s is not sample]
+        answer = sample.table.columns[-1:] if sample else options.target
+        unmarked = [s for s in unmarked if match_names(answer, columns_of(s))] or unmarked
+    elif not (trains or label_files or told["train"] or tests) and has_images:
+        sample = sample or find_sample(unmarked, None, None)
+        unmarked = [s for s in unmarked if s is not sample]
     trains = [told["train"]] if told["train"] else trains or label_files or (unmarked if len(unmarked) == 1 else [])
     tests = [told["test"]] if told["test"] else tests
     if not trains and len(sources) == 1 and not has_images:
         trains, tests, sample = sources, [], None
     train, test = _main_pair(trains, tests, sample, bool(label_files))
     labels = told["labels"] or _only([source for source in label_files if source is not train], "labels")
+    others = [s for s in free if s not in (train, test, labels, sample)]
+    if sample is None and (sample := find_sample(others, labels or train, test)):
+        others.remove(sample)
     for role, source in {"train": train, "test": test, "sample": sample, "labels": labels}.items():
         if source:
             reason = "as told" if told[role] else "by its name and columns"
             many = f", {len(source.files)} files" if len(source.files) > 1 else ""
             decisions.append(Decision(role, f"{source.name}{many}", reason))
-    return Roles(train, test, sample, labels, [s for s in free if s not in (train, test, labels)], decisions)
+    return Roles(train, test, sample, labels, others, decisions)
+
+
+def named_sample(sources: list[Source]) -> Source | None:
+    samples = list(filter(_is_submission, sources))
+    return _only([source for source in samples if source.words & _EXAMPLE_WORDS] or samples, "sample")
+
+
+def _is_submission(source: Source) -> bool:
+    return bool(source.words & _SUBMISSION_WORDS) or source.words == {"sample"}
+
+
+def columns_of(source: Source) -> list[str]:
+    """Empty for notes and metadata, which come in the formats of tables too."""
+    with suppress(InputError):
+        return source.extent.columns
+    return []
 
 
 def _is_fold_file(source: Source, options: Options) -> bool:

@@ -1,5 +1,7 @@
 """The typed rows of train and test, with the side tables linked to them."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from medalist.competition.columns import main_columns, side_columns, told_kinds
@@ -7,12 +9,14 @@ from medalist.competition.contents import Contents
 from medalist.competition.images import FILE_COLUMNS, ImageIndex
 from medalist.competition.layout import Layout
 from medalist.competition.links import find_links
-from medalist.competition.names import match_names
+from medalist.competition.names import listing, match_names
 from medalist.competition.options import Options
+from medalist.competition.reach import links_that_reach_test
 from medalist.competition.schema import Column, Decision, Link, Rows, Schema
 from medalist.competition.sides import Sides, join_lookups, key_columns, place_links
 from medalist.competition.tables import Table
 from medalist.competition.typed import type_columns, unread_cells
+from medalist.competition.unread import MANY_FILES, Unread, describe, without_file_names
 from medalist.errors import InputError
 
 # Ends test's keys where train uses the same ones for other rows.
@@ -20,15 +24,24 @@ _TEST_MARK = "'"
 
 
 def read_rows(
-    contents: Contents, features: list[str], unused: dict[str, str], sides: Sides, layout: Layout, options: Options
+    contents: Contents,
+    features: list[str],
+    unused: dict[str, str],
+    sides: Sides,
+    layout: Layout,
+    options: Options,
+    stub: bool,
 ) -> tuple[Schema, Rows, list[Decision]]:
-    """`unused` gives the reason for each column of train that is neither a feature nor a target."""
+    """`unused` gives the reason for each column of train that is neither a feature nor a target.
+
+    A `stub` of a test file has no say in the links and kinds.
+    """
     train, test = contents.train, contents.test
     if not features:
         raise InputError(f"{train.label}: has no column to learn from that test has too. Check --train and --test.")
     halves = [table for table in (train, test) if table]
     frames = [table.frame.select(features) for table in halves]
-    links = _links(train, frames, sides, options)
+    links = _links(train, frames, sides, options, stub)
     restarting = [link for link in links if link.many and link.host == train.name and _restarts(link, frames, sides)]
     sides.apart.update(link.table for link in restarting)
     frames = [
@@ -43,7 +56,13 @@ def read_rows(
         told |= dict.fromkeys(FILE_COLUMNS[1:], "ignored")
     keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
     indexes = [ImageIndex(contents.images, test=bool(half)) for half in range(len(halves))]
-    columns = main_columns(frames[0], frames[1] if test else None, told, layout.id_sources, keys, indexes[0])
+    columns = main_columns(
+        frames[0], frames[1] if test and not stub else None, told, layout.id_sources, keys, indexes[0]
+    )
+    unread = unread_files(contents, columns)
+    columns = list(without_file_names(columns, frames[0], unread, {*keys, *told}))
+    if not many and all(column.kind in {"id", "ignored"} for column in columns):
+        _refuse_bare_ids(contents, unread, sides)
     if all(column.kind == "ignored" for column in columns):
         raise InputError(f"{train.label}: every column is blank or ignored. Leave at least one to learn from.")
     by_side = side_columns(many, links, train.name, columns, told)
@@ -68,16 +87,36 @@ def read_rows(
         side_columns=by_side,
         file_columns=tuple(test.columns if test else features),
         spellings=spellings | {train.name: train.spellings | (test.spellings if test else {})},
+        test_mark=contents.test_mark,
     )
     return schema, Rows(main, typed_sides), notes
 
 
-def _links(train: Table, frames: list[pl.DataFrame], sides: Sides, options: Options) -> list[Link]:
+def unread_files(contents: Contents, columns: Sequence[Column]) -> list[Unread]:
+    images = contents.images
+    if len(images) < MANY_FILES or any(column.kind == "image" for column in columns):
+        return contents.unread
+    return [*contents.unread, Unread(f"{len(images):,} pictures", [str(image.path) for image in images])]
+
+
+def _refuse_bare_ids(contents: Contents, unread: list[Unread], sides: Sides) -> None:
+    start = f"{contents.train.label}: test rows have only ids and file names to learn from"
+    if unread:
+        raise InputError(
+            f"{start}, as medalist cannot use the download's {describe(unread)}. Add columns that describe them to "
+            "train and test; for pictures, a column of their file names is enough."
+        )
+    if sides.frames:
+        raise InputError(f"{start}, as no key ties {listing(sides.frames)} to them. Name the key under `links`.")
+
+
+def _links(train: Table, frames: list[pl.DataFrame], sides: Sides, options: Options, stub: bool) -> list[Link]:
     if not (sides.frames or options.links or options.forbid_links):
         return []
-    main = pl.concat(frames, how="vertical_relaxed")
+    main = pl.concat(frames[:1] if stub else frames, how="vertical_relaxed")
     unread = len(train.frame) * (1 / train.share - 1)
     links = find_links(train.name, main, len(main) / (len(main) + unread), sides, options)
+    links = links_that_reach_test(links, train.name, frames, sides, stub)
     headers = {train.name: train.columns} | {name: frame.columns for name, frame in sides.frames.items()}
     return place_links(links, train.name, headers)
 

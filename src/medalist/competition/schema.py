@@ -74,6 +74,16 @@ class Link(Struct, frozen=True):
     """Of a joined table: each column's name in it, and in the host."""
 
 
+class TestMark(Struct, frozen=True):
+    """What sets the test rows apart, where one file holds both halves."""
+
+    blank: tuple[str, ...] = ()
+    """The targets, which they lack."""
+    column: str = ""
+    values: tuple[str, ...] = ()
+    """What `column` says of them, in lower case."""
+
+
 class Schema(Struct, frozen=True):
     main_table: str
     columns: tuple[Column, ...]
@@ -85,6 +95,7 @@ class Schema(Struct, frozen=True):
     """The header of the test file, or of train without its targets."""
     spellings: dict[str, dict[str, Spelling]] = {}
     """By table and column."""
+    test_mark: TestMark | None = None
 
     def names(self, *kinds: Kind) -> list[str]:
         return [column.name for column in self.columns if column.kind in kinds]

@@ -34,6 +34,8 @@ class Sides:
     odd_rows: dict[str, list[Decision]] = field(default_factory=dict)
     apart: set[str] = field(default_factory=set)
     """The tables whose two versions use the same keys for different rows."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """The tables that a key links but that must not be used, with the reasons."""
     glimpsed: dict[str, float] = field(default_factory=dict)
     """The large tables of which only a sample is held so far, and its share of their rows."""
 
@@ -46,12 +48,12 @@ class Sides:
 
     def complete(self, name: str, columns: tuple[str, ...], keys: pl.DataFrame) -> None:
         """Read all of a glimpsed table, or beside a share of train, all its rows whose `columns` are among `keys`."""
-        header, wanted = self.frames[name].columns, _joined_key(keys).unique().implode()
+        header, wanted = self.frames[name].columns, joined_key(keys).unique().implode()
         spellings = {column: each for column, each in self.spellings[name].items() if column in columns}
 
         def belongs(piece: Table) -> pl.Series:
             cells = Table(name, piece.label, trimmed(piece.named_like(header).frame.select(columns)))
-            return _joined_key(respell(cells, spellings).frame).is_in(wanted)
+            return joined_key(respell(cells, spellings).frame).is_in(wanted)
 
         narrowed = self.main_share.fraction < 1
         tables = [each.part(1, np.random.default_rng(0), belongs if narrowed else None) for each in self.sources[name]]
@@ -133,7 +135,7 @@ def _tidy_versions(tables: list[Table], options: Options) -> list[Table]:
     return [first, *(tidy(table.named_like(first.columns), options, first.spellings) for table in tables[1:])]
 
 
-def _joined_key(frame: pl.DataFrame) -> pl.Series:
+def joined_key(frame: pl.DataFrame) -> pl.Series:
     return frame.select(pl.concat_str(as_key(pl.all()), separator="\x1f")).to_series()
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from medalist.competition.formats import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES
 from medalist.competition.layout import AnswerColumn, Layout, id_key
 from medalist.competition.numbers import as_key
+from medalist.competition.stacking import StackedRows, stacked
 from medalist.competition.tables import Table
 from medalist.errors import InputError
 from medalist.metrics.scores import best_columns
@@ -22,6 +23,8 @@ class Sheet(Struct, frozen=True):
     """As text. It has no columns where order alone identifies the rows."""
     rows: np.ndarray
     test_rows: np.ndarray
+    stacked_rows: StackedRows | None = None
+    """The sample's own rows, where it has one for each answer."""
 
     def __len__(self) -> int:
         return int(self.rows[-1]) + 1 if len(self.rows) else 0
@@ -84,7 +87,16 @@ def _matched(written: pl.DataFrame, wanted: pl.DataFrame, offered: pl.DataFrame)
 
 
 def submission_frame(layout: Layout, sheet: Sheet, task: Task, answers: Answers) -> pl.DataFrame:
-    """Ids and labels as text; numbers and probabilities as Float64."""
+    return as_submitted(layout, sheet, answer_frame(layout, sheet, task, answers))
+
+
+def as_submitted(layout: Layout, sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
+    """From the `answer_frame` of the whole sheet."""
+    return stacked(frame, layout.stacking, sheet.stacked_rows) if layout.stacking else frame
+
+
+def answer_frame(layout: Layout, sheet: Sheet, task: Task, answers: Answers) -> pl.DataFrame:
+    """A column for each answer. Ids and labels as text; numbers and probabilities as Float64."""
     blocks = [np.asarray(answers.values[:, columns], np.float64) for columns in head_slices(task.class_counts)]
     wants_probabilities = any(column.writes == "probability" for column in layout.answers)
     # A class of train that the sample has no column for gives its share to the others.

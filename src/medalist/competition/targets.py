@@ -7,6 +7,7 @@ from itertools import product
 import polars as pl
 
 from medalist.competition import limits
+from medalist.competition.blanks import blank_columns, is_constant, is_placeholder
 from medalist.competition.expressions import applied
 from medalist.competition.names import find_names, listing, match_names, plain, sounds_like_key
 from medalist.competition.numbers import as_key
@@ -69,7 +70,7 @@ def find_targets(train: Table, test: Table | None, sample: Table | None, options
                 raise refuse_out_of_scope(sample.label, name, what)
     told = find_names(options.target, train.columns, "--target", train.label)
     reserved = match_names([*options.id, *options.ignore, options.weight or ""], train.columns).values()
-    given = {column.name for column in test.frame if column.null_count() < len(column)} if test else set()
+    given = _given_columns(train, test, sample) if test else set()
     possible = told or [name for name in train.columns if name not in reserved]
     hidden = told or [name for name in possible if name not in given]
 
@@ -112,6 +113,24 @@ def find_targets(train: Table, test: Table | None, sample: Table | None, options
         if len(names) == 1:
             return found(names, header[-1:], "the likeliest of the columns that test lacks", guess=True)
     raise _unsettled(train, hidden or possible)
+
+
+def _given_columns(train: Table, test: Table, sample: Table | None) -> set[str]:
+    """Test's columns, less those in which it holds blanks or a placeholder for the target."""
+    blank = blank_columns(test.frame)
+    given = set(test.columns) - set(blank)
+    lacking = [name for name in train.columns if name not in given]
+    asked = sample.columns[1:] or sample.columns if sample else []
+    if match_names(asked, lacking):
+        return given
+    # In a few rows, a column that train often leaves blank may be blank by chance.
+    sparse = {name for name in blank if name in train.frame and train.frame[name].null_count() >= len(test.frame)}
+    given |= sparse if set(lacking) - sparse else set()
+    constant = [name for name in train.columns if name in given and is_constant(test.frame[name])]
+    constant = [name for name in constant if not is_constant(train.frame[name])]
+    stand_ins = [name for name in constant if is_placeholder(test.frame[name])]
+    usual = [name for name in stand_ins if plain(name) in _USUAL_NAMES]
+    return given - set(match_names(asked, constant).values() or usual or ([] if lacking else stand_ins))
 
 
 def match_classes(columns: list[str] | tuple[str, ...], classes: list[str]) -> dict[str, str]:

@@ -22,14 +22,19 @@ TREND = 0.2
 
 def find_leaks(competition: Competition, folds: Folds) -> list[Finding]:
     own = np.flatnonzero(competition.train_ids.to_series().is_not_null().to_numpy())
+    # Where targets are blank in places, those that go with the fullest one speak for all.
+    filled = np.isfinite(competition.targets[own])
+    complete = filled[:, filled.sum(0).argmax()]
+    own, heads = own[complete], np.flatnonzero(filled[complete].all(0))
     if len(own) < FEWEST_ROWS:
         return []
     rows, main = own[:: 1 + len(own) // SAMPLED_ROWS], competition.rows.main
-    targets = competition.targets[rows]
-    for values, classes in zip(targets.T, competition.task.class_counts, strict=True):
+    targets = competition.targets[rows][:, heads]
+    class_counts = tuple(competition.task.class_counts[head] for head in heads)
+    for values, classes in zip(targets.T, class_counts, strict=True):
         # Ranks, so that a few huge values do not decide.
         values[:] = values if classes else np.unique(values, return_inverse=True)[1]
-    signals = target_signals(targets, competition.task.class_counts)
+    signals = target_signals(targets, class_counts)
     names = competition.schema.names("number", "category", "datetime")
     explained = _explained([main[name][rows] for name in names], signals)
     findings = []
@@ -62,7 +67,8 @@ def _duplicate_findings(competition: Competition, folds: Folds) -> list[Finding]
         # In a table of a few small categories, equal rows are chance and not copies.
         return []
     findings = []
-    if (copied := np.isin(hashes[count:], hashes[:count]).sum()) > 0.01 * competition.test_count:
+    copied = np.isin(hashes[count:], hashes[:count]).sum()
+    if competition.has_real_test and copied > 0.01 * competition.test_count:
         message = f"{copied:,} test rows have the same features as a training row."
         findings.append(
             Finding("duplicates", message, "Their answers are partly given away; read the contest's rules.")

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from medalist import storage
 from medalist.competition.layout import Layout
-from medalist.competition.submission import Sheet, submission_bytes, submission_frame
+from medalist.competition.submission import Sheet, answer_frame, as_submitted, submission_bytes
 from medalist.engine.judge import Verdict
 from medalist.engine.record import Ensemble, Moment, Problem, RunRecord
 from medalist.engine.store import RunFolder, replace_value
@@ -43,8 +43,9 @@ class Publisher:
         predictions, frames = np.asarray(verdict.ensemble.test), []
         for sheet in map(self._sheet.part, storage.row_chunks(len(self._sheet), predictions.shape[1])):
             answers = sheet_answers(predictions, verdict.ensemble, self._problem, sheet)
-            frames.append(submission_frame(self._layout, sheet, self._problem.task, answers))
-        return Edition(verdict, submission_bytes(self._layout, pl.concat(frames)))
+            frames.append(answer_frame(self._layout, sheet, self._problem.task, answers))
+        frame = as_submitted(self._layout, self._sheet, pl.concat(frames))
+        return Edition(verdict, submission_bytes(self._layout, frame))
 
     def publish(self, edition: Edition) -> None:
         verdict, name = edition.verdict, str(int(self.record.ensemble or 0) + 1)

@@ -52,7 +52,7 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
         if groups.max() + 1 < wanted:
             notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
         fold = codes(deal(groups, strata, min(wanted, int(groups.max()) + 1), rng))
-        default = "nothing sets test apart from train" if competition.test_count else "there is no test to mirror"
+        default = "nothing sets test apart from train" if competition.has_real_test else "there is no test to mirror"
         reason = grouping.reason if grouping else "as told" if options.validation else default
     trains = fold != np.arange(fold.max() + 1)[:, None]
     parts = deal(groups, codes(fold * (strata.max() + 1) + strata), PARTS, rng)
@@ -109,9 +109,11 @@ def _grouping(competition: Competition, options: Options) -> Grouping | None:
 def _strata(competition: Competition) -> np.ndarray:
     targets = competition.targets
     if not competition.task.heads[0].classes:
-        return np.searchsorted(np.quantile(targets[:, 0], np.linspace(0.1, 0.9, 9)), targets[:, 0])
+        return np.searchsorted(np.nanquantile(targets[:, 0], np.linspace(0.1, 0.9, 9)), targets[:, 0])
     if targets.shape[1] == 1:
         return codes(targets[:, 0])
+    # A blank counts as a class of its own.
+    targets = np.nan_to_num(targets + 1)
     # With several heads, a row goes by the rarest of its classes.
     classes = codes((targets + np.arange(targets.shape[1]) * (targets.max() + 1)).ravel()).reshape(targets.shape)
     rarest = np.bincount(classes.ravel())[classes].argmin(1)

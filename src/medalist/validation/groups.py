@@ -1,4 +1,4 @@
-"""Keys whose values are new in test, and rows that are copies of one another."""
+"""Keys whose values are new in test or whose rows are alike, and rows that are copies of one another."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,10 +8,18 @@ import numpy as np
 import polars as pl
 
 from medalist.competition.expressions import columns_where
+from medalist.competition.names import sounds_like_key, words
 from medalist.competition.reading import Competition
 from medalist.validation.dealing import codes, codes_by_appearance
+from medalist.validation.likeness import likeness
 
 _FEWEST_TEST_ROWS = 10
+_UNIT_WORDS = {"patient", "subject", "participant", "speaker", "session", "recording", "user", "customer", "group"}
+"""Things that yield several rows each, and of which a hidden test set has others."""
+_FEWEST_UNITS, _FEWEST_GROUPS = 5, 20
+_ALIKE, _VERY_ALIKE = 0.25, 0.5
+"""The likeness that makes groups of a key, and of a column that is not named as one."""
+_COMPARED_ROWS, _COMPARED_COLUMNS = 50_000, 30
 
 
 class _Key(NamedTuple):
@@ -42,9 +50,72 @@ def whole_number_columns(frame: pl.DataFrame, numbers: list[str]) -> list[str]:
 
 
 def find_grouping(competition: Competition) -> Grouping | None:
-    """The key that test holds far more new values of than a random split would."""
-    if competition.test_count < _FEWEST_TEST_ROWS:
+    if competition.has_real_test and competition.test_count >= _FEWEST_TEST_ROWS:
+        found = _new_in_test(competition)
+    else:
+        found = _alike_in_train(competition)
+    return found or _unit_that_test_lacks(competition) or _rows_answered_together(competition)
+
+
+def _names_unit(name: str) -> bool:
+    parts = set(words(name))
+    return bool(parts & _UNIT_WORDS) and parts <= _UNIT_WORDS | {"id", "no", "number"}
+
+
+def _unit_that_test_lacks(competition: Competition) -> Grouping | None:
+    """Hosts name the patient or session of training rows alone so that folds can keep them apart."""
+    for cells in competition.train_extras:
+        lacking = cells.name not in competition.schema.file_columns
+        if lacking and _names_unit(cells.name) and _FEWEST_UNITS <= cells.n_unique() <= len(cells) / 2:
+            return Grouping(cells.name, group_codes(cells), f"only training rows say their {cells.name}")
+    return None
+
+
+def _rows_answered_together(competition: Competition) -> Grouping | None:
+    """Test may number its groups from the start again, and so seem to share train's."""
+    names, main = competition.layout.id_sources, competition.rows.main
+    if not competition.layout.grouped or len(names) != 1 or names[0] not in main:
         return None
+    cells = main[names[0]][: competition.train_count]
+    if cells.n_unique() < _FEWEST_GROUPS:
+        return None
+    return Grouping(names[0], group_codes(cells), f"the submission has one answer for each {names[0]}")
+
+
+def _alike_in_train(competition: Competition) -> Grouping | None:
+    """The coarsest repeated key whose rows share their target or features far more than chance."""
+    count, schema = min(competition.train_count, _COMPARED_ROWS), competition.schema
+    main, found = competition.rows.main[:count], []
+    targets = [pl.Series(values[:count], nan_to_null=True) for values in competition.targets.T[:_COMPARED_COLUMNS]]
+    heads = zip(targets, competition.task.heads, strict=False)
+    targets = [cells.cast(pl.String) if head.classes else cells for cells, head in heads]
+    features, tokens = schema.names("number", "category"), set(schema.names("category", "id"))
+    keys = [
+        (key, bool(key.part) or sounds_like_key(key.column) or _names_unit(key.column))
+        for key in _possible_keys(competition)
+    ]
+    keys = sorted((each for each in keys if each[1] or each[0].column in tokens), key=lambda each: not each[1])
+    for key, named in keys[:_COMPARED_COLUMNS]:
+        cells = key.cells[:count]
+        if (size := cells.n_unique()) < (_FEWEST_UNITS if _names_unit(key.column) else _FEWEST_GROUPS):
+            continue
+        groups = group_codes(cells)
+        # A few repeats, as of the same row sent twice, do not make a key.
+        if groups.max() >= 0.8 * count:
+            continue
+        others = [main[name] for name in features if name != key.column][:_COMPARED_COLUMNS]
+        shares = [float(each.mean()) if len(each := likeness(groups, part)) else 0 for part in (targets, others)]
+        if max(shares) > _ALIKE if named else min(shares) > _VERY_ALIKE:
+            found.append((not named, size, key.column, key.part, "target" if shares[0] > _ALIKE else "features", key))
+    if not found:
+        return None
+    *_, what, key = min(found, key=lambda each: each[:4])
+    reason = f"training rows with the same {key.part}{key.column} share their {what} far more than chance"
+    return Grouping(key.column, group_codes(key.cells[: competition.train_count]), reason)
+
+
+def _new_in_test(competition: Competition) -> Grouping | None:
+    """The key that test holds far more new values of than a random split would."""
     count = competition.train_count
     keys = _possible_keys(competition)
     if not keys:
@@ -122,7 +193,7 @@ def duplicate_groups(competition: Competition) -> np.ndarray | None:
     groups = codes_by_appearance(hashes[:count])
     sizes = np.bincount(groups)
     repeated = np.mean(sizes[groups] > 1)
-    if competition.test_count:
+    if competition.has_real_test:
         mirrors_test = np.isin(hashes[count:], hashes[:count]).mean() <= 0.5 * repeated
     else:
         # In a table of a few small categories, equal rows are chance and not copies.
