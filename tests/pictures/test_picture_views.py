@@ -1,7 +1,10 @@
+import struct
+import zlib
+
 import numpy as np
 import polars as pl
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from medalist import storage
 from medalist.errors import InputError
@@ -78,3 +81,35 @@ def test_large_files_shrink_and_keep_their_proportions(source_of, save):
     assert view.pixels.shape == (1, 112, 224, 3)
     assert view.matrix(np.arange(1)).shape == (1, 28 * 56 * 3)
     assert images.build(source_of(paths, "image", side=50)).state.shape == (25, 50, 3)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "black", "white", "suffix"),
+    [
+        (np.float32, 0, 1, "tif"),
+        (np.float32, -1000, 3000, "tif"),
+        (np.int32, -1000, 3000, "tif"),
+        (np.uint16, 0, 4095, "png"),
+        (np.uint16, 0, 200, "tif"),
+    ],
+)
+def test_deep_files_keep_their_contrast_and_their_brightness(source_of, save, dtype, black, white, suffix):
+    shares = np.random.default_rng(0).random((6, 12, 12)) / 2 + np.arange(6)[:, None, None] % 2 / 2
+    values = (black + shares * (white - black)).astype(dtype)
+    if dtype == np.float32:
+        values[:, 0, :2], shares[:, 0, :2] = (np.nan, -99999), 0
+    source = source_of([save(f"{row}.{suffix}", picture) for row, picture in enumerate(values)], "image")
+    built = images.build(source)
+    assert built.view.pixels[..., 0] == pytest.approx(255 * shares, abs=4)
+    assert np.array_equal(images.transform(built.state, source.rows).pixels, built.view.pixels)
+
+
+def test_colour_with_12_of_16_bits(source_of, tmp_path):
+    values = np.random.default_rng(0).integers(4096, size=(12, 12, 3)).astype(">u2")
+    with (tmp_path / "deep.png").open("wb") as file:
+        file.write(b"\x89PNG\r\n\x1a\n")
+        PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">IIBBBBB", 12, 12, 16, 2, 0, 0, 0))
+        PngImagePlugin.putchunk(file, b"IDAT", zlib.compress(b"".join(b"\0" + row.tobytes() for row in values)))
+        PngImagePlugin.putchunk(file, b"IEND")
+    built = images.build(source_of([str(tmp_path / "deep.png")] * 4, "image"))
+    assert built.view.pixels[0] == pytest.approx(values / 4095 * 255, abs=3)

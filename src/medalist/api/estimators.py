@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from medalist.api.running import run
+from medalist.competition.frames import category_columns, pandas_column
 from medalist.engine.predictor import Predictor
 from medalist.engine.store import RunFolder
 from medalist.errors import InputError
@@ -81,7 +82,8 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
             cpus=self.cpus,
             fixed_plan=self.fixed_plan,
             # Whole numbers that all differ would otherwise be taken for an id.
-            columns={column.name: "number" for column in frame.drop("id") if column.dtype.is_numeric()},
+            columns={column.name: "number" for column in frame.drop("id") if column.dtype.is_numeric()}
+            | dict.fromkeys(category_columns(frame), "category"),
             seed=self.random_state,
             out=fitted.path,
             quiet=True,
@@ -148,8 +150,7 @@ def _as_series(column: Any, position: int) -> pl.Series:
     """From pandas, without needing pyarrow."""
     if column.dtype.kind in "iuf":
         return pl.Series(str(position), column.to_numpy(np.float64, na_value=np.nan))
-    cells = [None if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)]
-    return pl.Series(str(position), cells, pl.String)
+    return pandas_column(column).alias(str(position))
 
 
 def _target(y: Any, dtype: Any) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Cells without their padding, and tables without the rows that hold no data."""
 
 import polars as pl
-import polars.selectors as cs
 
-from medalist.competition.expressions import columns_where
+from medalist.competition.expressions import text_columns_with
 from medalist.competition.numbers import MISSING
 
 _TOTAL = r"(?i)^(?:grand total|total|totals|sum|合計|合计|总计|합계|총계):?$"
@@ -12,12 +11,21 @@ _ROWS_COMPARED = 30
 
 def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
     """Blank cells become null, and text that looks the same becomes the same."""
-    cells = cs.string().str.strip_chars()
+    odd = text_columns_with(frame, _is_odd)
+    if not odd:
+        return frame
+    cells = pl.col(odd).str.strip_chars()
     frame = frame.with_columns(pl.when(cells != "").then(cells).name.keep())
-    names = columns_where(frame, (cs.string().str.len_bytes() != cs.string().str.len_chars()).any())
+    names = text_columns_with(frame.select(odd), lambda cells: cells.str.len_bytes() != cells.str.len_chars())
     if not names:
         return frame
     return frame.with_columns(pl.col(names).str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True))
+
+
+def _is_odd(cells: pl.Expr) -> pl.Expr:
+    """Empty, padded or beyond ASCII."""
+    size = cells.str.len_bytes()
+    return (size == 0) | (cells.str.strip_chars().str.len_chars() != size)
 
 
 def data_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:

@@ -27,6 +27,7 @@ def main_columns(
     ids: Sequence[str],
     keys: Collection[str],
     images: ImageIndex,
+    categories: Collection[str] = (),
 ) -> list[Column]:
     """For the columns of `train`, all of which `test` has too."""
     told_pixels = [name for name in train.columns if told.get(name) == "pixel"]
@@ -40,7 +41,9 @@ def main_columns(
         rest.select(name for name in rest.columns if told.get(name, "image") == "image"), images, ids, told_images
     )
     plain = rest.drop([column.name for column in files], strict=False)
-    columns = infer_columns(plain, test, told=told, row_id=ids[0] if len(ids) == 1 else None, keys=keys)
+    columns = infer_columns(
+        plain, test, told=told, row_id=ids[0] if len(ids) == 1 else None, keys=keys, categories=categories
+    )
     order = {name: position for position, name in enumerate(train.columns)}
     return sorted([*columns, *files, *filter(None, [pixels])], key=lambda column: order.get(column.name, len(order)))
 

@@ -2,12 +2,13 @@
 
 import polars as pl
 
+from medalist.competition.expressions import applied
 from medalist.competition.schema import Spelling
 from medalist.errors import InputError
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
-DATE = (
+_DATE = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:"
     r"(?<y1>[0-9]{4}) ?[-/.年년] ?(?<m1>[0-9]{1,2}) ?[-/.月월] ?(?<d1>[0-9]{1,2})[日일.]?"
     r"|(?<y2>(?:19|20)[0-9]{2})[-/](?<m2>0[1-9]|1[0-2])"
@@ -17,12 +18,40 @@ DATE = (
     r")(?:[T, ]+(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))? ?(?<half>[ap]m)?"
     r" ?(?:(?<utc>Z|UTC|GMT)?(?:(?<sign>[-+])(?<zh>[0-9]{2}):?(?<zm>[0-9]{2})?)?))?$"
 )
+_YEAR, _TWO_DIGIT_MONTH = r"((?:19|20)[0-9]{2})", r"(0[1-9]|1[0-2])"
+_DAY_AND_HOUR = rf"{_YEAR}{_TWO_DIGIT_MONTH}([0-3][0-9])"
+_ZONE = r"( ?(?:Z|UTC|GMT|[-+][0-9]{2}:?[0-9]{2}))"
+_WHOLE_MONTH = (
+    r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_WEEK = rf"(?i)^{_YEAR}-?W([0-5][0-9])$"
+# Compact times and periods, each with the spelling of `_DATE` that it becomes. A period is the day that it starts on.
+_SHORT_FORMS = {
+    rf"{_DAY_AND_HOUR}([0-2][0-9])([0-5][0-9])([0-6][0-9](?:\.[0-9]+)?){_ZONE}": "$1-$2-$3 $4:$5:$6$7",
+    rf"{_DAY_AND_HOUR}[T ]([0-2][0-9]):?([0-5][0-9]):?([0-6][0-9](?:\.[0-9]+)?){_ZONE}?": "$1-$2-$3 $4:$5:$6$7",
+    rf"{_DAY_AND_HOUR}[T ]([0-2]?[0-9]):?([0-5][0-9]){_ZONE}?": "$1-$2-$3 $4:$5$6",
+    rf"{_YEAR}-?{_TWO_DIGIT_MONTH}-?([0-3][0-9])[T ]([0-2]?[0-9]){_ZONE}?": "$1-$2-$3 $4:00$5",
+    rf"{_YEAR}(?:M| ?[年년] ?)(0?[1-9]|1[0-2])[月월]?": "$1-$2-1",
+    rf"{_TWO_DIGIT_MONTH}/{_YEAR}": "$2-$1-1",
+    rf"{_WHOLE_MONTH}[-, ]*{_YEAR}": "1 $1 $2",
+    rf"{_YEAR}[- ]{_WHOLE_MONTH}": "1 $2 $1",
+    r"([0-9]{4}-[0-9]{2}-[0-9]{2})/[0-9]{4}-[0-9]{2}-[0-9]{2}": "$1",
+} | {
+    form: f"$1-{3 * quarter - 2}-1"
+    for quarter in range(1, 5)
+    for form in (rf"{_YEAR}[-_ ]?Q{quarter}", rf"Q{quarter}[-/ ]?{_YEAR}")
+}
 _CANONICAL = "%Y-%m-%d %H:%M:%S%.f"
 
 
 def as_datetime(cells: pl.Expr) -> pl.Expr:
     """Cells that `plain_dates` wrote."""
     return cells.str.to_datetime(_CANONICAL, time_unit="us", strict=False)
+
+
+def is_date(cells: pl.Expr) -> pl.Expr:
+    return cells.str.contains(_DATE) | _is_short(cells)
 
 
 def learn_dates(cells: pl.Series, label: str, day_first: bool | None, like: Spelling | None) -> Spelling:
@@ -74,7 +103,20 @@ def _iso_dates(cells: pl.Series) -> pl.Series | None:
 
 
 def _parts(cells: pl.Series) -> pl.DataFrame:
-    return cells.str.extract_groups(DATE).struct.unnest().with_columns(cell=cells)
+    return _in_full(cells).str.extract_groups(_DATE).struct.unnest().with_columns(cell=cells)
+
+
+def _is_short(cells: pl.Expr) -> pl.Expr:
+    return cells.str.contains(rf"(?i)^(?:{'|'.join(_SHORT_FORMS)})$|{_WEEK}")
+
+
+def _in_full(cells: pl.Series) -> pl.Series:
+    if not applied(_is_short, cells).any():
+        return cells
+    for form, full in _SHORT_FORMS.items():
+        cells = cells.str.replace(f"(?i)^{form}$", full)
+    mondays = cells.str.replace(_WEEK, "$1-W$2-1").str.to_date("%G-W%V-%u", strict=False)
+    return mondays.cast(pl.String).fill_null(cells)
 
 
 def _whole(*groups: str) -> pl.Expr:

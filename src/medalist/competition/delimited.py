@@ -15,6 +15,7 @@ import polars.selectors as cs
 from medalist.competition import limits
 from medalist.competition.header import first_table_row, has_header, usual_width
 from medalist.competition.names import distinct_names
+from medalist.competition.spaced import single_spaced
 from medalist.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp949", "cp932", "euc_jp", "gb18030"]
@@ -53,13 +54,11 @@ def read_delimited(content: bytes, label: str, header: bool | None, most_rows: i
     csv.field_size_limit(limits.CELL_BYTES)
     if b"\n" not in content[: 1 << 20]:
         content = content.replace(b"\r", b"\n")
-    heads = {
-        mark: _head(content, mark, label) for mark in _SEPARATORS if mark == "," or mark.encode() in content[:65536]
-    }
-    separator = max(heads, key=lambda mark: _regularity(heads[mark][0]))
-    if not _regularity(heads[separator][0])[0]:
-        separator = "\t" if label.lower().endswith(".tsv") else _lone_column_separator(heads[","][0])
-    grid, lines_before = heads.get(separator) or _head(content, separator, label)
+    if spaced := single_spaced(content, label):
+        content, separator = spaced, " "
+        grid, lines_before = _head(content, separator, label)
+    else:
+        separator, (grid, lines_before) = _marked_head(content, label)
     if not any(map(any, grid)):
         raise InputError(f"{label}: is empty. Download or save it again.")
     start = first_table_row(grid)
@@ -80,6 +79,17 @@ def read_delimited(content: bytes, label: str, header: bool | None, most_rows: i
     else:
         frame = _read_irregular(content, label, separator, skipped, names, most_rows)
     return Delimited(frame, separator, header, _short_rows(content, separator, skipped, frame))
+
+
+def _marked_head(content: bytes, label: str) -> tuple[str, tuple[list[list[str]], list[int]]]:
+    """The separator that cuts the first rows most evenly, and what `_head` gives for it."""
+    heads = {
+        mark: _head(content, mark, label) for mark in _SEPARATORS if mark == "," or mark.encode() in content[:65536]
+    }
+    separator = max(heads, key=lambda mark: _regularity(heads[mark][0]))
+    if not _regularity(heads[separator][0])[0]:
+        separator = "\t" if label.lower().endswith(".tsv") else _lone_column_separator(heads[","][0])
+    return separator, heads.get(separator) or _head(content, separator, label)
 
 
 def _short_rows(content: bytes, separator: str, skipped: int, frame: pl.DataFrame) -> list[str]:
@@ -114,7 +124,7 @@ def _lines(content: bytes) -> io.TextIOWrapper:
 
 def _head(content: bytes, separator: str, label: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the number of lines above each."""
-    reader = csv.reader(_lines(content), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(content), delimiter=separator, skipinitialspace=separator != " ")
     grid, lines_before = [], [0]
     try:
         for row in islice(reader, _HEAD_ROWS):
@@ -165,7 +175,7 @@ def _read_irregular(
     for quoted in (True, False) if separator == "\t" else (True,):
         lines = islice(_lines(content), skipped, None)
         quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)  # type: ignore[arg-type]
+        reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=separator != " ")  # type: ignore[arg-type]
         rows, line = [], skipped + 1
         try:
             for row in islice(reader, most_rows):

@@ -4,6 +4,10 @@ from collections.abc import Callable
 
 import polars as pl
 
+# Polars spends as long on starting a column as on some thousands of its cells, so short columns are taken together.
+_CELLS_AT_ONCE = 1 << 18
+_FEWEST_STACKED = 16
+
 
 def applied(rewrite: Callable[[pl.Expr], pl.Expr], cells: pl.Series) -> pl.Series:
     return cells.to_frame().select(rewrite(pl.first())).to_series()
@@ -12,6 +16,27 @@ def applied(rewrite: Callable[[pl.Expr], pl.Expr], cells: pl.Series) -> pl.Serie
 def columns_where(frame: pl.DataFrame, holds: pl.Expr) -> list[str]:
     """`holds` gives one truth value for each column that it selects."""
     return [column.name for column in frame.select(holds) if column.item()]
+
+
+def stacked(frame: pl.DataFrame) -> pl.Series:
+    """Every cell as text, column after column."""
+    return pl.concat(
+        [column if column.dtype == pl.String else column.cast(pl.String) for column in frame], rechunk=True
+    )
+
+
+def text_columns_with(frame: pl.DataFrame, test: Callable[[pl.Expr], pl.Expr]) -> list[str]:
+    """The columns of text in which some cell passes `test`."""
+    text = [column for column in frame.get_columns() if column.dtype == pl.String]
+    step = _CELLS_AT_ONCE // max(len(frame), 1)
+    if min(step, len(text)) < _FEWEST_STACKED or frame.is_empty():
+        return columns_where(frame, test(pl.col(pl.String)).any())
+    names = []
+    for start in range(0, len(text), step):
+        columns = text[start : start + step]
+        passed = applied(test, pl.concat(columns, rechunk=True)).fill_null(False).to_numpy().reshape(len(columns), -1)
+        names += [column.name for column, found in zip(columns, passed.any(1), strict=True) if found]
+    return names
 
 
 def distinct_values(frame: pl.DataFrame) -> pl.DataFrame:

@@ -8,22 +8,27 @@ import os
 import re
 import tarfile
 import tempfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from medalist.competition import limits
-from medalist.competition.formats import TABLE_SUFFIXES
+from medalist.competition.archive_names import ZIP_DEFAULT, names_encoding
+from medalist.competition.formats import DATA_SUFFIXES, TABLE_SUFFIXES
 from medalist.errors import InputError
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
 _STREAMS: dict[str, Callable[[Path], BufferedIOBase]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TAR_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, OSError, EOFError, RuntimeError)
+_UTF8_FLAG = 0x800
 
 IsWanted = Callable[[PurePosixPath, set[PurePosixPath]], bool]
 """Whether to unpack a file, given the names beside it."""
@@ -74,9 +79,17 @@ def list_download(source: Path, scratch: Path, with_raw: bool = False) -> Downlo
     for name, file in sorted(found.items(), key=lambda item: str(item[0])):
         if name.suffix.lower() in IMAGE_SUFFIXES:
             download.images.append(file)
-        elif name.suffix.lower() in TABLE_SUFFIXES or file.path == source:
+        elif file.path == source or _is_table(file):
             download.tables.append(file)
     return download
+
+
+def _is_table(file: File) -> bool:
+    if (suffix := file.name.suffix.lower()) not in DATA_SUFFIXES:
+        return suffix in TABLE_SUFFIXES
+    with suppress(OSError), file.path.open("rb") as content:
+        return not re.search(rb"[\x00-\x08]", content.read(4096))
+    return False
 
 
 def images_under(folder: Path) -> list[File]:
@@ -122,7 +135,7 @@ def _unpacked(file: File, scratch: Path, is_root: bool, depth: int, is_wanted: I
     try:
         for count, (member, stream) in enumerate(_members(file.path, stem.name, is_wanted), 1):
             limits.require_within(limits.ARCHIVE_FILES, count, label, "files", remedy)
-            parts = PureWindowsPath(member)
+            parts = PureWindowsPath(unicodedata.normalize("NFC", member))
             if parts.anchor or ".." in parts.parts:
                 raise InputError(f"{label}: its entry {member!r} points outside the archive. Pack it again without.")
             path = folder.joinpath(*parts.parts)
@@ -145,15 +158,32 @@ def _unpacked(file: File, scratch: Path, is_root: bool, depth: int, is_wanted: I
 def _members(path: Path, stem: str, is_wanted: IsWanted) -> Iterator[tuple[str, IO[bytes] | BufferedIOBase]]:
     """An archive's regular files. Links are never made."""
     if path.name.lower().endswith(_TAR_ENDINGS):
-        with tarfile.open(path) as tar:
+        with tarfile.open(path, encoding="ascii") as tar:
+            encoding = cache(lambda: names_encoding(filter(None, map(_tar_name, tar.getmembers()))))
             for entry in tar:
                 if entry.isfile() and (stream := tar.extractfile(entry)):
-                    yield entry.name, stream
+                    raw = _tar_name(entry)
+                    yield raw.decode(encoding()) if raw else entry.name, stream
     elif path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
+        with _open_zip(path) as archive:
             names = set(map(PurePosixPath, archive.namelist()))
             for info in archive.infolist():
                 if not info.is_dir() and is_wanted(PurePosixPath(info.filename), names):
                     yield info.filename, archive.open(info)
     else:
         yield stem, _STREAMS[path.suffix.lower()](path)
+
+
+def _tar_name(entry: tarfile.TarInfo) -> bytes | None:
+    """The bytes of a name that could not be decoded."""
+    return entry.name.encode(errors="surrogateescape") if re.search("[\udc80-\udcff]", entry.name) else None
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(path)
+    # A name that is also given in Unicode, in an extra field, is taken from there whatever is found here.
+    unstated = [info.orig_filename for info in archive.infolist() if not info.flag_bits & _UTF8_FLAG]
+    if all(name.isascii() for name in unstated):
+        return archive
+    archive.close()
+    return zipfile.ZipFile(path, metadata_encoding=names_encoding(name.encode(ZIP_DEFAULT) for name in unstated))

@@ -5,7 +5,9 @@ from msgspec import Struct
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 PARQUET_SUFFIXES = {".parquet", ".pq"}
 EXCEL_SUFFIXES = {".xlsx", ".xls"}
-TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *JSON_SUFFIXES, *PARQUET_SUFFIXES, *EXCEL_SUFFIXES}
+DATA_SUFFIXES = {".dat", ".data"}
+"""Of tables, if they hold text."""
+TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *DATA_SUFFIXES, *JSON_SUFFIXES, *PARQUET_SUFFIXES, *EXCEL_SUFFIXES}
 
 
 class Format(Struct, frozen=True):

@@ -10,6 +10,10 @@ _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|(?i:true|false)")
 _MOST_TITLE_ROWS = 20
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
 def usual_width(grid: Grid) -> int:
     widths = Counter(len(row) for row in grid if any(row))
     return max(widths, key=lambda width: (widths[width], width), default=0)
@@ -53,10 +57,9 @@ def has_header(grid: Grid) -> bool:
     like_data = []
     for position, cell in enumerate(first[:200]):
         cells = [row[position] for row in below if position < len(row) and row[position]]
-        is_number = bool(_NUMBER.fullmatch(cell))
-        if cell and cells and not is_number and all(_NUMBER.fullmatch(other) for other in cells):
+        if cell and cells and not is_number(cell) and all(map(is_number, cells)):
             return True
-        like_data.append(is_number or _is_one_of(cell, cells))
+        like_data.append(is_number(cell) or _is_one_of(cell, cells))
     same_length = len(below) > 3 and len(first[0]) > 5 and all(len(row[0]) == len(first[0]) for row in below)
     return not ((like_data[0] or same_length) and sum(like_data) * 2 >= len(like_data))
 

@@ -1,17 +1,22 @@
 """Each column's kind, from its values."""
 
+import re
 from collections.abc import Collection, Mapping
 
 import numpy as np
 import polars as pl
 
+from medalist.competition.expressions import columns_where
 from medalist.competition.names import sounds_like_key
 from medalist.competition.numbers import as_number
+from medalist.competition.numeric_dates import SMALLEST_DATE, date_evidence
 from medalist.competition.profile import Profile, profile_columns
 from medalist.competition.schema import Column, Kind
 from medalist.competition.spelling import MOSTLY
 
 _FEW_VALUES = 50
+# YYYYMM, less a few zeros for missing dates.
+_SHORTEST_DATES = 4
 
 
 def infer_columns(
@@ -21,15 +26,23 @@ def infer_columns(
     told: Mapping[str, Kind],
     row_id: str | None = None,
     keys: Collection[str] = (),
+    categories: Collection[str] = (),
 ) -> list[Column]:
-    """`row_id` is the submission's key, and `keys` are the columns that link tables or group rows."""
+    """`row_id` is the submission's key, and `keys` are the columns that link tables or group rows.
+
+    `categories` are those that a frame or a Parquet file stores as such.
+    """
     profiles = profile_columns(train)
     integers = [name for name, profile in profiles.items() if profile.integer == 1]
-    codes = _integer_codes(train, test, integers)
+    codes = _integer_codes(train, test, integers) | _numeric_dates(train, profiles)
     columns = []
     for name, profile in profiles.items():
         kind, reason = codes.get(name) or _by_values(profile)
         unique = profile.distinct == profile.filled
+        if kind != "datetime" and _is_saved_index(name, profiles):
+            kind, reason = "ignored", "the row index that pandas or R saved"
+        elif name in categories and kind in {"number", "text", "id"}:
+            kind, reason = "category", "stored as a category"
         if name in told:
             kind, reason = told[name], "as told"
         elif name == row_id and kind not in {"datetime", "strokes"} and not (kind == "text" and profile.spaced > 0.5):
@@ -41,6 +54,28 @@ def infer_columns(
             Column(name, kind, reason, form="boolean" if profile.boolean == 1 else "code" if coded else "plain")
         )
     return columns
+
+
+def _is_saved_index(name: str, profiles: dict[str, Profile]) -> bool:
+    profile = profiles[name]
+    # A file with no header has a second numbered column too.
+    unnamed = re.fullmatch(r"Unnamed: 0(?:\.\d+)*", name) or (name == "column_1" and "column_2" not in profiles)
+    reset = name in {"index", "level_0"} and profile.distinct == profile.filled > _FEW_VALUES
+    return name.startswith("__index_level_") or (profile.integer == 1 and bool(unnamed or reset))
+
+
+def _numeric_dates(train: pl.DataFrame, profiles: dict[str, Profile]) -> dict[str, tuple[Kind, str]]:
+    names = [
+        name
+        for name, profile in profiles.items()
+        if profile.number >= MOSTLY
+        and profile.length >= _SHORTEST_DATES
+        and (profile.integer == 1 or profile.length > 9)
+    ]
+    numbers = train.select(as_number(pl.col(names)))
+    large = numbers.select(columns_where(numbers, pl.all().max() >= SMALLEST_DATE))
+    reasons = {column.name: date_evidence(column.name, np.unique(column.drop_nulls().to_numpy())) for column in large}
+    return {name: ("datetime", reason) for name, reason in reasons.items() if reason}
 
 
 def _by_values(profile: Profile) -> tuple[Kind, str]:

@@ -3,11 +3,13 @@
 import polars as pl
 from msgspec import Struct
 
-from medalist.competition.dates import DATE
+from medalist.competition.dates import is_date
 from medalist.competition.expressions import distinct_values
 from medalist.competition.numbers import is_missing, is_spelt_number
 
 SAMPLED_VALUES = 400
+# A wide table shares these among its columns.
+_SAMPLED_IN_ALL, _FEWEST_SAMPLED = 200_000, 50
 
 
 class Profile(Struct, frozen=True):
@@ -38,8 +40,9 @@ def profile_columns(frame: pl.DataFrame) -> dict[str, Profile]:
     distinct = distinct_values(frame)
     sizes = distinct["value"].list.len()
     value = pl.col("value")
+    sampled = min(max(_SAMPLED_IN_ALL // frame.width, _FEWEST_SAMPLED), SAMPLED_VALUES)
     sample = (
-        distinct.with_columns(step=sizes // SAMPLED_VALUES + 1)
+        distinct.with_columns(step=sizes // sampled + 1)
         .explode("value")
         .filter(value.hash(0) % pl.col("step") == 0)
         .filter(~is_missing(value))
@@ -51,7 +54,7 @@ def profile_columns(frame: pl.DataFrame) -> dict[str, Profile]:
         "spelt": is_number | is_spelt_number(value.str.head(40)),
         "integer": (pl.col("number") % 1 == 0).fill_null(False),
         "padded": value.str.contains(r"^(?:0[0-9]+|[0-9]{16,})$"),
-        "date": value.str.contains(DATE),
+        "date": is_date(value),
         "boolean": value.str.to_lowercase().is_in(["true", "false"]),
         "colour": value.str.contains(r"^#(?:[0-9a-fA-F]{6}|[0-9a-fA-F]{8}|[a-fA-F0-9]{3})$"),
         "strokes": value.str.contains(r"^\[\s*\[\s*\[\s*-?[0-9]"),

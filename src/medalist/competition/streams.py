@@ -14,7 +14,9 @@ import polars as pl
 
 from medalist.competition.blocks import row_start, spread
 from medalist.competition.delimited import LineError
+from medalist.competition.expressions import stacked
 from medalist.competition.formats import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES
+from medalist.competition.parquet import scan_parquet
 from medalist.competition.tables import Table, cleaned, from_frame, parse_cells, read_table, reading
 
 PIECE_BYTES = 32 << 20
@@ -43,7 +45,7 @@ class TextStream:
                 table = self._parse(content, [(0, self._row_start(content, size))], rows)
                 if len(table.frame) == rows or size >= len(content):
                     return cleaned(table)
-                size *= 4
+                size *= max(2, 1 + rows // max(len(table.frame), 1))
 
     @cached_property
     def row_count(self) -> float:
@@ -149,7 +151,7 @@ def frame_stream(frame: Any, name: str, label: str) -> RowStream:
 def row_size(stream: Stream) -> tuple[float, list[str]]:
     """The bytes of a row as text, and the columns."""
     frame = stream.head(_MEASURED_ROWS).frame
-    text = sum(frame.select(pl.all().cast(pl.String).str.len_bytes().sum()).row(0))
+    text = int(stacked(frame).str.len_bytes().cast(pl.Int64).sum())
     return text / max(len(frame), 1) + frame.width, frame.columns
 
 
@@ -160,7 +162,7 @@ def _parquet_stream(path: Path, label: str) -> RowStream:
             return from_frame(scan[first:last].collect()[rows - first], path.stem, label, path.suffix.lower())
 
     with reading(label):
-        scan = pl.scan_parquet(path, glob=False)
+        scan = scan_parquet(path)
         return RowStream(scan.select(pl.len()).collect().item(), take, lambda: read_table(path, label))
 
 

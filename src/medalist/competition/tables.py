@@ -17,6 +17,7 @@ from medalist.competition.formats import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_
 from medalist.competition.frames import read_frame
 from medalist.competition.json_records import read_json
 from medalist.competition.names import match_names
+from medalist.competition.parquet import scan_parquet
 from medalist.competition.schema import Decision, Spelling
 from medalist.competition.workbooks import read_workbook
 from medalist.errors import InputError
@@ -39,6 +40,8 @@ class Table:
     """The first cell of each row that ended early."""
     stands_for: np.ndarray | None = None
     """Where it is a share of its file: for how many of the file's rows each row stands."""
+    categories: frozenset[str] = frozenset()
+    """The columns that a frame or a Parquet file stores as categories."""
 
     @property
     def share(self) -> float:
@@ -75,7 +78,7 @@ def read_table(path: Path, label: str, header: bool | None = None) -> Table:
     suffix = path.suffix.lower()
     with reading(label):
         if suffix in PARQUET_SUFFIXES:
-            return from_frame(pl.read_parquet(path, glob=False), path.stem, label, suffix)
+            return from_frame(scan_parquet(path), path.stem, label, suffix)
         if suffix in EXCEL_SUFFIXES:
             table = Table(path.stem, label, *read_workbook(path, label, header))
         else:
@@ -112,8 +115,8 @@ def cleaned(table: Table) -> Table:
 
 def from_frame(frame: Any, name: str, label: str, suffix: str = ".csv") -> Table:
     """A Polars or pandas frame, read as the same table in a file would be."""
-    cells, form = read_frame(frame, label, suffix)
-    return Table(name, label, trimmed(cells), form)
+    cells, form, categories = read_frame(frame, label, suffix)
+    return Table(name, label, trimmed(cells), form, categories=categories)
 
 
 def _check_cells(frame: pl.DataFrame, label: str) -> None:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from medalist.competition.dates import as_datetime
+from medalist.competition.expressions import applied
 from medalist.competition.numbers import as_key, as_number, is_missing
+from medalist.competition.numeric_dates import numeric_datetime
 from medalist.competition.pixels import pack_pixels
 from medalist.competition.schema import Column, Decision
 from medalist.errors import InputError
@@ -15,17 +17,26 @@ FindImages = Callable[[pl.Series], pl.Series]
 
 def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_images: FindImages | None = None) -> pl.DataFrame:
     groups: dict[str, list[str]] = {}
-    pictures = []
+    singles = []
     for column in columns:
         if column.kind == "pixel":
-            pictures.append(pack_pixels(frame, column))
+            singles.append(pack_pixels(frame, column))
         elif column.kind == "image" and find_images:
-            pictures.append(find_images(frame[column.sources[0]]).alias(column.name))
+            singles.append(find_images(frame[column.sources[0]]).alias(column.name))
+        elif column.kind == "datetime":
+            singles.append(_moments(frame[column.name].cast(pl.String)))
         elif column.kind != "ignored":
             groups.setdefault(column.kind if column.kind in _PARSERS else column.form, []).append(column.name)
     typed = frame.select(_PARSERS[group](pl.col(names).cast(pl.String)) for group, names in groups.items())
-    by_name = {series.name: series for series in (*typed, *pictures)}
+    by_name = {series.name: series for series in (*typed, *singles)}
     return pl.DataFrame([by_name[column.name] for column in columns if column.kind != "ignored"])
+
+
+def _moments(cells: pl.Series) -> pl.Series:
+    moments = applied(as_datetime, cells)
+    if moments.null_count() == cells.null_count():
+        return moments
+    return moments.fill_null(applied(numeric_datetime, cells))
 
 
 def unread_cells(text: pl.DataFrame, typed: pl.DataFrame, columns: Sequence[Column], label: str) -> list[Decision]:
@@ -38,6 +49,8 @@ def unread_cells(text: pl.DataFrame, typed: pl.DataFrame, columns: Sequence[Colu
         if values.null_count() == cells.null_count():
             continue
         lost = cells.cast(pl.String).filter(values.is_null()).to_frame().filter(~is_missing(pl.first())).to_series()
+        if column.kind == "datetime":
+            lost = lost.filter(~lost.str.contains(_NO_DATE))
         if lost.is_empty():
             continue
         what = f"{len(lost):,} cells such as {lost[0][:40]!r} are not {_NOUNS[column.kind]}"
@@ -49,10 +62,10 @@ def unread_cells(text: pl.DataFrame, typed: pl.DataFrame, columns: Sequence[Colu
     return decisions
 
 
+_NO_DATE = r"^(?:0|-1|9{8})(?:\.0)?$"
 _NOUNS = {"number": "finite numbers", "datetime": "dates", "image": "image files of the download"}
 _PARSERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "number": as_number,
-    "datetime": as_datetime,
     "code": as_key,
     "boolean": lambda cells: cells.str.to_titlecase(),
     "plain": lambda cells: cells,

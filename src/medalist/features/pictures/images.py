@@ -28,6 +28,8 @@ class State(Struct, frozen=True):
     column: str
     shape: tuple[int, int, int]
     from_files: bool
+    ranges: dict[str, tuple[float, float]] = {}
+    """For files with more than 8 bits a channel; see `depth.Ranges`."""
 
 
 class View(PictureView, frozen=True):
@@ -43,9 +45,9 @@ def build(source: Source) -> Built[State, View]:
     column = chosen_column(source.schema, settings.column, "pixel", "image")
     if column.kind == "pixel":
         height, width, channels = column.shape
+        state = State(column.name, (height, width, channels), from_files=False)
     else:
-        height, width, channels = _stored_shape(source, column.name, settings.side)
-    state = State(column.name, (height, width, channels), from_files=column.kind == "image")
+        state = _files_state(source, column.name, settings.side)
     return Built(state, *_read(state, source.rows, source.threads))
 
 
@@ -53,18 +55,21 @@ def transform(state: State, rows: Rows) -> View:
     return _read(state, rows, threads=1)[0]
 
 
-def _stored_shape(source: Source, column: str, side: int | None) -> tuple[int, int, int]:
-    from medalist.features.pictures.image_files import typical_shape
+def _files_state(source: Source, column: str, side: int | None) -> State:
+    from medalist.features.pictures.image_files import typical_shape, value_ranges
 
     paths = source.rows.main[column]
-    shape = typical_shape(paths[: source.train_count].to_list())
+    training = paths[: source.train_count].to_list()
+    ranges = value_ranges(training)
+    shape = typical_shape(training, ranges)
     if shape is None:
         raise InputError(f"None of the sampled image files of {column!r} could be read; check {paths[0]}.")
     height, width, channels = shape
     longer = max(height, width)
     fitting = longer * math.sqrt(MOST_BYTES / (len(paths) * height * width * channels))
     scale = (side or min(longer, LONGEST_SIDE, max(fitting, SMALLEST_SHRUNK_SIDE))) / longer
-    return max(round(height * scale), 1), max(round(width * scale), 1), channels
+    shape = max(round(height * scale), 1), max(round(width * scale), 1), channels
+    return State(column, shape, from_files=True, ranges=ranges)
 
 
 def _read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
@@ -72,7 +77,7 @@ def _read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
     if state.from_files:
         from medalist.features.pictures.image_files import decode
 
-        pixels, broken = decode(column.to_list(), state.shape, threads)
+        pixels, broken = decode(column.to_list(), state.shape, threads, state.ranges)
         return View(pixels), broken
     broken = column.is_null().to_numpy()
     pixels = np.zeros((len(column), *state.shape), np.uint8)
