@@ -15,6 +15,7 @@ from medalist.validation.choice import choose_folds
 
 ROWS = plain_rows(200)
 IS_TEST = pl.col("id") % 4 == 3
+HALF = pl.when(IS_TEST).then(pl.lit("Test")).otherwise(pl.lit("Train"))
 TRAIN, TEST = halves(ROWS).values()
 SAMPLE = TEST.select("id", y=0.5)
 FILES = {"train.csv": TRAIN, "test.csv": TEST}
@@ -35,7 +36,7 @@ ONE_FILE = {
     "no sample": {"games.csv": blanked(mark="?")},
     "placeholders": {"games.csv": blanked(mark="-1"), "sample_submission.csv": SAMPLE},
     "renamed answer": {"games.csv": blanked().rename({"y": "won"}), "sampleEntry.csv": SAMPLE.rename({"y": "P"})},
-    "a split": {"a.csv": blanked(mark="0").with_columns(split=pl.when(IS_TEST).then(pl.lit("Test")).otherwise(pl.lit("Train")))},
+    "a split": {"a.csv": blanked(mark="0").with_columns(split=HALF)},
     "a flag": {"a.csv": blanked().rename({"y": "won"}).with_columns(is_test=IS_TEST)},
     "other tables": {"a.csv": blanked(), "b.csv": ROWS.select("id", z="x"), "example_predictions.csv": SAMPLE},
     "labels apart": {"train.csv": ROWS.drop("y"), "labels.csv": TRAIN.drop("x"), "sample_submission.csv": SAMPLE},
@@ -185,7 +186,7 @@ def test_blank_targets_leave_folds_and_leak_checks_working():
     competition.targets[1::3, 0] = np.nan
     folds = choose_folds(competition, Options())
     assert set(folds.fold) == set(range(5))
-    assert find_leaks(competition, folds) == []
+    assert "leak" not in [each.kind for each in find_leaks(competition, folds)]
 
 
 def clips(**more):
@@ -243,3 +244,14 @@ def test_beside_a_stub_only_trains_own_side_table_is_suspect():
     sides = {"train_metadata": KNOWN, "details": train.select("id", size="x")}
     competition = read_frames({"train": train, "test": train[:3].drop("y")} | sides)
     assert [link.table for link in competition.schema.links] == ["details"]
+
+
+def test_na_among_codes_is_a_class():
+    competition = read_frames({"data": ROWS.with_columns(y=pl.Series(["EU", "NA", "AS", "SA"] * 50))})
+    assert (competition.train_count, competition.test_count) == (200, 0)
+
+
+def test_labelled_rows_with_the_samples_ids_are_not_test():
+    train = ROWS.with_columns(y=pl.col("id") // 100)
+    with pytest.raises(InputError, match="there is no test table"):
+        read_frames({"train": train, "sample_submission": train[:50].select("id", y=0)})

@@ -82,7 +82,7 @@ def _find_sample(sources: list[Source], layout: Layout) -> Table | None:
 
 
 def _may_be_sample(source: Source) -> bool:
-    return sounds_like_sample(source) or not source.words & TEST_WORDS
+    return sounds_like_sample(source.name.stem) or not source.words & TEST_WORDS
 
 
 def _given_paths(cells: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from medalist.competition.blanks import blank_columns, is_blank, is_constant, is_placeholder
+from medalist.competition.expressions import applied
 from medalist.competition.layout import id_key
 from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, plain
 from medalist.competition.options import Options
@@ -40,16 +41,18 @@ def split_halves(
     mark = TestMark(tuple(targets), marker, values)
     listed = _listed(read, sample, targets) if sample else None
     is_test = listed if listed is not None else _marked(mark)
-    if is_test is None or not (sample or marker or read.frame.select(is_test.sum()).item()):
+    guess = not (sample or marker)
+    if is_test is None or (guess and not _has_blank_targets(read, targets)):
         return None
     test = _all_rows(source, read, is_test)
     if listed is not None and (marked := _marked(mark)) is not None:
         # The halves may number their rows alike.
         if test.frame.select(marked.any()).item():
             is_test, test = listed & marked, _rows(test, marked)
-        elif not all(is_constant(test.frame[name]) for name in targets):
+        elif not all(_holds_placeholder(read, test, listed, name) for name in targets):
             return None
-    if len(test.frame) < (1 if sample or marker else FEWEST_BLANKS) or (labels and _has_labels(test, labels)):
+    fewest = sample.frame.to_series().n_unique() if sample else 1 if marker else FEWEST_BLANKS
+    if len(test.frame) < (fewest if listed is not None or guess else 1) or (labels and _has_labels(test, labels)):
         return None
     train = _rows(read, ~is_test)
     if train.frame.is_empty():
@@ -58,13 +61,15 @@ def split_halves(
         stand_ins = [cells.name for cells in test.frame if cells.name != marker and is_placeholder(cells)]
         hidden = blank_columns(test.frame) or stand_ins
         targets = [name for name in hidden if not is_constant(train.frame[name])]
+        if not (targets or marker):
+            return None
     reason = f"marked by {marker}" if marker else f"those with no {listing(targets)}"
     reason = "those that the sample lists" if listed is not None else reason
     return Halves(
         train,
         replace(test, frame=test.frame.drop(targets), stands_for=None, left_out={}, short_rows=[]),
         TestMark(tuple(targets), marker, values),
-        Decision("test", f"{len(test.frame):,} rows of {read.label}", reason),
+        Decision("test", f"{len(test.frame):,} rows of {read.label}", reason, guess),
     )
 
 
@@ -83,6 +88,24 @@ def _targets(read: Table, sample: Table | None, options: Options) -> list[str]:
     with suppress(InputError):
         return list(find_targets(read, None, sample, options).names)
     return []
+
+
+def _has_blank_targets(read: Table, targets: list[str]) -> bool:
+    """Among codes such as EU and AS, NA is one more."""
+    values = read.text(targets[0]).drop_nulls().unique()
+    are_codes = (
+        "NA" in values and values.str.contains(r"^[A-Z]{2,5}$").all() and (values.str.len_chars() == 2).sum() > 2
+    )
+    return not are_codes and bool(applied(is_blank, read.frame[targets[0]]).any())
+
+
+def _holds_placeholder(read: Table, test: Table, listed: pl.Expr, target: str) -> bool:
+    """In a file sorted by class, the first rows have one label too, and a lost test file may have had their ids."""
+    cells = test.text(target)
+    if not is_constant(cells):
+        return False
+    leads = read.frame.select(listed.first()).item()
+    return not leads or cells[0] not in _rows(read, ~listed).text(target)
 
 
 def _marker(read: Table, targets: list[str]) -> tuple[str, tuple[str, ...]]:

@@ -11,21 +11,21 @@ import polars as pl
 from msgspec.structs import replace
 
 from medalist.competition.blanks import blank_columns, is_blank
-from medalist.competition.contents import Contents, read_contents
+from medalist.competition.contents import read_contents
 from medalist.competition.expressions import applied
 from medalist.competition.layout import Layout, find_layout
 from medalist.competition.names import find_name, listing
 from medalist.competition.options import Options
-from medalist.competition.rows import read_rows, unread_files
-from medalist.competition.schema import Decision, Kind, Link, Rows, Schema
+from medalist.competition.rows import read_rows
+from medalist.competition.schema import Decision, Kind, Rows, Schema
 from medalist.competition.share import Share
-from medalist.competition.sides import Sides, gather_sides
+from medalist.competition.sides import gather_sides
 from medalist.competition.stubs import is_stub
 from medalist.competition.submission import Sheet, own_sheet, sample_sheet
 from medalist.competition.tables import Table
 from medalist.competition.targets import find_targets
 from medalist.competition.task import read_task
-from medalist.competition.unread import Unread, estimated_size, unread_decisions
+from medalist.competition.usage import side_decisions, unused_share_decisions
 from medalist.errors import InputError
 from medalist.metrics.task import Task
 
@@ -119,7 +119,7 @@ def read_competition(
         inputs += [image.origin.parent if image.origin == image.path else image.origin for image in contents.images]
     origin = "as the sample has it" if sample and test else "there is no sample submission"
     decisions = [
-        *_unread_decisions(contents, schema, sides),
+        *unused_share_decisions(contents, schema, sides),
         *contents.decisions,
         *[Decision("test rows", "a stub, with no say in the folds, kinds or links", _STUB_REASON)] * stub,
         targets.decision,
@@ -127,7 +127,7 @@ def read_competition(
         *labelled.decisions,
         Decision("submission", layout.describe(), origin),
         *left_out,
-        *_side_decisions(schema.links, sides),
+        *side_decisions(schema.links, sides),
         *notes,
     ]
     return Competition(
@@ -202,38 +202,3 @@ def _weights(train: Table, name: str | None, kept: np.ndarray) -> np.ndarray:
             "Give every row a weight of 0 or more, and some row more than 0."
         )
     return (weight * sampling)[kept]
-
-
-def _unread_decisions(contents: Contents, schema: Schema, sides: Sides) -> list[Decision]:
-    linked = {link.table for link in schema.links}
-    unread, used = unread_files(contents, schema.columns), [str(file.path) for file in contents.used_files]
-    for name, versions in sides.sources.items():
-        paths = [str(file.path) for source in versions for file in source.files]
-        if name in linked:
-            used += paths
-        elif name not in sides.refused:
-            unread = [*unread, Unread(f"the table {name}", paths, own_rows=False)]
-    if not unread:
-        return []
-    pictures = [str(image.path) for image in contents.images] if schema.names("image") else []
-    return unread_decisions(unread, estimated_size(used) + estimated_size(pictures), len(contents.train.frame))
-
-
-def _side_decisions(links: tuple[Link, ...], sides: Sides) -> list[Decision]:
-    linked = dict.fromkeys(link.table for link in links)
-    unlinked = [name for name in sides.frames if name not in linked]
-    return [
-        *map(_link_decision, links),
-        *sides.decisions,
-        *(decision for name in linked for decision in sides.odd_rows[name]),
-        *(
-            Decision("not used", name, sides.refused.get(name, "no key links it to the other tables"))
-            for name in unlinked
-        ),
-    ]
-
-
-def _link_decision(link: Link) -> Decision:
-    ends = f"{link.table} ({listing(link.columns)}) to {link.to_table} ({listing(link.to_columns)})"
-    how = "summarised" if link.many else "joined"
-    return Decision("link", ends, f"{link.reason}; {how}, covering {link.coverage:.0%} of the rows")

@@ -52,7 +52,7 @@ def file_sources(files: list[File], rows_per_class: int | None = None, train_kno
         # "train" is also a thing that people draw, so one such name among many does not make a role.
         with_role = sum(bool(HALF_WORDS.intersection(words(stem))) for stem in stems)
         shards = len({re.sub(r"\d+", "", stem) for stem in stems}) == 1
-        has_sample = any(_SUBMISSION_WORDS.intersection(words(stem)) for stem in stems)
+        has_sample = any(_SUBMISSION_WORDS.intersection(words(stem)) or sounds_like_sample(stem) for stem in stems)
         classes = with_role * 10 < len(stems) and not stems & elsewhere and not has_sample and "simplified" not in stems
         if len(stems) > 1 and ((half and (shards or classes)) or (classes and (with_role or not any_train))):
             sources.append(Source(folder if folder.name else PurePosixPath("train"), members, most_rows=rows_per_class))
@@ -74,7 +74,7 @@ def assign_roles(sources: list[Source], options: Options, has_images: bool = Fal
     label_files = [s for s in label_files if s.words & TRAIN_WORDS or s.subject <= _LABEL_WORDS]
     trains = [s for s in free if s.words & TRAIN_WORDS and s not in label_files]
     tests = [s for s in free if s.words & TEST_WORDS and not s.words & (TRAIN_WORDS | _LABEL_WORDS)]
-    tests = [s for s in tests if not sounds_like_sample(s)] or tests
+    tests = [s for s in tests if not sounds_like_sample(s.name.stem)] or tests
     unmarked = [s for s in free if s not in tests and s.name.suffix != ".txt"]
     if not (trains or label_files or told["train"]) and len(unmarked) > 1:
         widest = max(unmarked, key=lambda source: len(columns_of(source)))

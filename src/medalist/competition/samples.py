@@ -1,25 +1,26 @@
 """A sample submission that its name does not give away."""
 
 import re
+import unicodedata
 from contextlib import suppress
 
 from medalist.competition.blanks import is_constant
 from medalist.competition.expressions import applied
 from medalist.competition.layout import id_key
-from medalist.competition.names import HALF_WORDS, TRAIN_WORDS, match_names, plain
+from medalist.competition.names import HALF_WORDS, TRAIN_WORDS, match_names, words
 from medalist.competition.sources import Source
 from medalist.competition.tables import Table
 from medalist.errors import InputError
 
-_EXAMPLE = "sample|example|template|format|dummy|random|benchmark|baseline|샘플|예시|양식|サンプル|見本|样例|示例"
-_ANSWER = "entry|solution|sub|pred|answer|output|result|benchmark|정답|결과|解答|回答|结果|答案"
+_EXAMPLE = r"\b(sample|example|template|format|dummy|random|benchmark|baseline)|샘플|예시|양식|サンプル|見本|样例|示例"
+_ANSWER = r"entry|solution|sub\b|\bpred|prediction|answer|output|result|benchmark|정답|결과|解答|回答|结果|答案"
 _HANDING_IN = "제출|提出|提交|投稿|応募"
 _TRUE_ANSWERS = "label|solution|answer|truth|target"
 _COMPARED_IDS = 200
 
 
-def sounds_like_sample(source: Source) -> bool:
-    name = plain(source.name.stem)
+def sounds_like_sample(stem: str) -> bool:
+    name = _spaced(stem)
     return bool(re.search(_HANDING_IN, name) or (re.search(_EXAMPLE, name) and re.search(_ANSWER, name)))
 
 
@@ -37,18 +38,23 @@ def find_sample(candidates: list[Source], train: Source | None, test: Source | N
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
+def _spaced(stem: str) -> str:
+    return " ".join(words(unicodedata.normalize("NFKC", stem)))
+
+
 def _evidence(source: Source, train: Source | None, test: Source | None) -> tuple[bool, ...]:
-    table, name = source.glimpse, plain(source.name.stem)
+    table, name = source.glimpse, _spaced(source.name.stem)
     if table.frame.is_empty():
         return ()
-    named = sounds_like_sample(source)
+    named = sounds_like_sample(name)
     given = test.extent.columns if test else []
     answers = [column for column in table.columns[1:] or table.columns if not match_names([column], given)]
     constant = bool(answers) and len(table.frame) > 1 and all(is_constant(table.frame[each]) for each in answers)
     in_train = bool(train and answers and len(match_names(answers, train.extent.columns)) == len(answers))
     if test is None:
         keyed = table.frame.width > 1 and table.frame.to_series().is_unique().all()
-        made_up = constant or not (train and table.frame.width > 2)
+        # Laboratories have samples and results too.
+        made_up = constant or in_train or (table.frame.width <= 2 and "result" not in name)
         return named and made_up, constant and keyed and (in_train or bool(re.search(_EXAMPLE, name)))
     hinted = named or bool(re.search(_EXAMPLE, name) and len(answers) == 1)
     evidence = constant, hinted, in_train and not re.search(_TRUE_ANSWERS, name)

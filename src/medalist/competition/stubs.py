@@ -22,8 +22,8 @@ def is_stub(train: Table, test: Table, ids: list[str], targets: tuple[str, ...])
     # The originals may lie outside the share of train that was read.
     if count <= min(_HANDFUL, 0.05 * whole) or (train.share < 1 and count <= _FEW):
         return True
-    left_out = {*targets, *blank_columns(test.frame)}
-    shared = [name for name in test.columns if name in train.frame and name not in left_out]
+    comparable = set(train.columns) - {*targets, *blank_columns(test.frame)}
+    shared = [name for name in test.columns if name in comparable]
     named = [name for name in shared if name in ids or sounds_like_key(name)]
     # The times of a series are part of its ids, and tell a later row from an earlier one with the same values.
     renumbered = {name for name in named if name not in train.spellings}

@@ -103,7 +103,7 @@ def _alike_in_train(competition: Competition) -> Grouping | None:
         # A few repeats, as of the same row sent twice, do not make a key.
         if groups.max() >= 0.8 * count:
             continue
-        others = [main[name] for name in features if name != key.column][:_COMPARED_COLUMNS]
+        others = [main[name] for name in features[:_COMPARED_COLUMNS] if name != key.column]
         shares = [float(each.mean()) if len(each := likeness(groups, part)) else 0 for part in (targets, others)]
         if max(shares) > _ALIKE if named else min(shares) > _VERY_ALIKE:
             found.append((not named, size, key.column, key.part, "target" if shares[0] > _ALIKE else "features", key))
