@@ -57,10 +57,10 @@ def _ends_in_a_footer(frame: pl.DataFrame) -> bool:
 
 def _starts_with_units(frame: pl.DataFrame) -> bool:
     """The first row has no number, and has words or brackets above columns of numbers."""
+    if pl.Series(frame.row(0), dtype=pl.String, strict=False).cast(pl.Float64, strict=False).count():
+        return False
     head = frame.head(_ROWS_COMPARED).cast(pl.String)
     numbers = head.cast(pl.Float64, strict=False)
-    if any(number is not None for number in numbers.row(0)):
-        return False
     if not any(letter.isalnum() for cell in head.row(0) for letter in cell or ""):
         return True
     marks = [cell for cell, column in zip(head.row(0), numbers, strict=True) if column.null_count() == 1]

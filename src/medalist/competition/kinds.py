@@ -8,7 +8,7 @@ import polars as pl
 
 from medalist.competition.expressions import columns_where
 from medalist.competition.names import sounds_like_key
-from medalist.competition.numbers import as_number
+from medalist.competition.numbers import number_columns
 from medalist.competition.numeric_dates import SMALLEST_DATE, date_evidence
 from medalist.competition.profile import Profile, profile_columns
 from medalist.competition.schema import Column, Kind
@@ -72,8 +72,8 @@ def _numeric_dates(train: pl.DataFrame, profiles: dict[str, Profile]) -> dict[st
         and profile.length >= _SHORTEST_DATES
         and (profile.integer == 1 or profile.length > 9)
     ]
-    numbers = train.select(as_number(pl.col(names)))
-    large = numbers.select(columns_where(numbers, pl.all().max() >= SMALLEST_DATE))
+    numbers = train.select(pl.col(names).cast(pl.Float64, strict=False))
+    large = number_columns(numbers.select(columns_where(numbers, pl.all().max() >= SMALLEST_DATE)))
     reasons = {column.name: date_evidence(column.name, np.unique(column.drop_nulls().to_numpy())) for column in large}
     return {name: ("datetime", reason) for name, reason in reasons.items() if reason}
 
@@ -110,7 +110,7 @@ def _integer_codes(train: pl.DataFrame, test: pl.DataFrame | None, names: list[s
     """The integer columns that name things rather than measure them."""
     codes: dict[str, tuple[Kind, str]] = {}
     arbitrary = []
-    for column in train.select(as_number(pl.col(names))):
+    for column in number_columns(train.select(pl.col(names))):
         name = column.name
         values, counts = np.unique(column.drop_nulls().to_numpy(), return_counts=True)
         rows = counts.sum()
@@ -150,6 +150,8 @@ def _is_day(values: np.ndarray) -> bool:
 
 
 def _is_new_in_test(values: np.ndarray, test: pl.Series) -> bool:
+    if values[-1] - values[0] < len(values):
+        return False
     others = test.cast(pl.Float64, strict=False).drop_nulls().unique().to_numpy()
     interleaved = (others > values[0]) & (others < values[-1])
     return len(others) >= 10 and interleaved.mean() > 0.5 and not np.isin(others, values).any()

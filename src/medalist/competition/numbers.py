@@ -29,6 +29,11 @@ def as_number(cells: pl.Expr) -> pl.Expr:
     return pl.when(numbers.is_finite()).then(numbers).name.keep()
 
 
+def number_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """`as_number` of every column, each parsed once."""
+    return frame.cast(pl.Float64, strict=False).select(as_number(pl.all()))
+
+
 def as_key(cells: pl.Expr) -> pl.Expr:
     """Text that is equal for 7 and 7.0."""
     return cells.cast(pl.String).str.replace(r"^(-?[0-9]+)\.0+$", "$1")

@@ -25,7 +25,7 @@ _MISSING = -(2**63)
 def period_text(ordinals: pl.Expr, frequency: str) -> pl.Expr:
     """Months and calendar quarters as pandas prints them; any other period as the time at which it starts."""
     unit, _, end = re.sub(r"^\d+", "", frequency).partition("-")
-    count = pl.when(ordinals != _MISSING).then(ordinals)
+    count: pl.Expr = pl.when(ordinals != _MISSING).then(ordinals)
     if unit == "Q" and end in {"", "DEC"}:
         return pl.format("{}Q{}", 1970 + count // 4, count % 4 + 1)
     if unit in _MONTHS_IN:

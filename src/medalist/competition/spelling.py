@@ -6,7 +6,7 @@ import polars as pl
 import polars.selectors as cs
 
 from medalist.competition.dates import learn_dates, plain_dates
-from medalist.competition.expressions import columns_where
+from medalist.competition.expressions import columns_where, text_columns_with
 from medalist.competition.numbers import learn_numbers, plain_numbers
 from medalist.competition.options import Options
 from medalist.competition.profile import profile_columns
@@ -70,9 +70,7 @@ def respell(table: Table, spellings: dict[str, Spelling]) -> Table:
 
 def _unparsed(frame: pl.DataFrame) -> list[str]:
     """The columns with a cell that is not a plain number."""
-    text = frame.select(cs.string())
-    numbers = text.cast(pl.Float64, strict=False)
-    return [cells.name for cells, parsed in zip(text, numbers, strict=True) if parsed.null_count() > cells.null_count()]
+    return text_columns_with(frame, lambda cells: cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null())
 
 
 def _grouped_by_points(frame: pl.DataFrame) -> list[str]:

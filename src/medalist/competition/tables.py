@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from medalist.competition import limits
 from medalist.competition.cells import data_rows, trimmed
@@ -120,7 +119,7 @@ def from_frame(frame: Any, name: str, label: str, suffix: str = ".csv") -> Table
 
 
 def _check_cells(frame: pl.DataFrame, label: str) -> None:
-    if frame.estimated_size() > limits.CELL_BYTES:
-        for longest in frame.select(cs.string().str.len_bytes().max().fill_null(0)):
-            what = f"bytes in a cell of column {longest.name!r}"
-            limits.require_within(limits.CELL_BYTES, longest.item(), label, what, "Look for an unclosed quote.")
+    for column in frame:
+        if column.dtype == pl.String and column.estimated_size() > limits.CELL_BYTES:
+            what, longest = f"bytes in a cell of column {column.name!r}", column.str.len_bytes().top_k(1).item()
+            limits.require_within(limits.CELL_BYTES, longest, label, what, "Look for an unclosed quote.")

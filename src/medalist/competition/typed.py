@@ -6,7 +6,7 @@ import polars as pl
 
 from medalist.competition.dates import as_datetime
 from medalist.competition.expressions import applied
-from medalist.competition.numbers import as_key, as_number, is_missing
+from medalist.competition.numbers import as_key, is_missing, number_columns
 from medalist.competition.numeric_dates import numeric_datetime
 from medalist.competition.pixels import pack_pixels
 from medalist.competition.schema import Column, Decision
@@ -26,9 +26,10 @@ def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_images: Fi
         elif column.kind == "datetime":
             singles.append(_moments(frame[column.name].cast(pl.String)))
         elif column.kind != "ignored":
-            groups.setdefault(column.kind if column.kind in _PARSERS else column.form, []).append(column.name)
+            groups.setdefault("number" if column.kind == "number" else column.form, []).append(column.name)
+    numbers = number_columns(frame.select(pl.col(groups.pop("number", []))))
     typed = frame.select(_PARSERS[group](pl.col(names).cast(pl.String)) for group, names in groups.items())
-    by_name = {series.name: series for series in (*typed, *singles)}
+    by_name = {series.name: series for series in (*numbers, *typed, *singles)}
     return pl.DataFrame([by_name[column.name] for column in columns if column.kind != "ignored"])
 
 
@@ -65,7 +66,6 @@ def unread_cells(text: pl.DataFrame, typed: pl.DataFrame, columns: Sequence[Colu
 _NO_DATE = r"^(?:0|-1|9{8})(?:\.0)?$"
 _NOUNS = {"number": "finite numbers", "datetime": "dates", "image": "image files of the download"}
 _PARSERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
-    "number": as_number,
     "code": as_key,
     "boolean": lambda cells: cells.str.to_titlecase(),
     "plain": lambda cells: cells,
