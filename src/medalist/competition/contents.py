@@ -61,7 +61,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         tables = [file for file in download.tables if file not in single]
         sources = file_sources(tables, options.rows_per_class, train_known=told_file)
         images, place = download.images, str(source)
-    roles = assign_roles(sources, options, bool(images))
+    roles = assign_roles(sources, options, bool(images or unread))
     decisions += roles.decisions
     folders = None if roles.train else class_folder_table(images)
     whole_train = Source(PurePosixPath(folders.name), frame=folders) if folders else roles.train

@@ -61,7 +61,7 @@ def file_sources(files: list[File], rows_per_class: int | None = None, train_kno
     return sources
 
 
-def assign_roles(sources: list[Source], options: Options, has_images: bool = False) -> Roles:
+def assign_roles(sources: list[Source], options: Options, has_files: bool = False) -> Roles:
     told = {role: _told(sources, role, getattr(options, role)) for role in ("train", "test", "sample", "labels")}
     free = [source for source in sources if source not in told.values() and not _is_fold_file(source, options)]
     sample = told["sample"] or named_sample(free)
@@ -82,12 +82,12 @@ def assign_roles(sources: list[Source], options: Options, has_images: bool = Fal
         unmarked = [s for s in unmarked if s is not sample]
         answer = sample.table.columns[-1:] if sample else options.target
         unmarked = [s for s in unmarked if match_names(answer, columns_of(s))] or unmarked
-    elif not (trains or label_files or told["train"] or tests) and has_images:
+    elif not (trains or label_files or told["train"] or tests) and has_files:
         sample = sample or find_sample(unmarked, None, None)
         unmarked = [s for s in unmarked if s is not sample]
     trains = [told["train"]] if told["train"] else trains or label_files or (unmarked if len(unmarked) == 1 else [])
     tests = [told["test"]] if told["test"] else tests
-    if not trains and len(sources) == 1 and not has_images:
+    if not trains and len(sources) == 1 and not has_files:
         trains, tests, sample = sources, [], None
     train, test = _main_pair(trains, tests, sample, bool(label_files))
     labels = told["labels"] or _only([source for source in label_files if source is not train], "labels")

@@ -63,7 +63,7 @@ def _evidence(source: Source, train: Source | None, test: Source | None) -> tupl
     rows, wanted = len(table.frame) / table.share, len(test.table.frame)
     as_long = abs(rows - wanted) <= 0.05 * wanted * (table.share < 1)
     # Beside a telling name, made-up answers suffice: the ids may be joined from several columns, or count the rows.
-    if (named and (constant or in_train)) or (as_long and (hinted or (constant and in_train))):
+    if (named and (constant or in_train)) or (as_long and (hinted or constant)):
         return evidence
     return evidence if as_long and _has_ids_of(table, test.table) else ()
 
