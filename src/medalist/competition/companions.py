@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from pathlib import Path
 
 from medalist.competition.files import File
 from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, words
@@ -39,16 +38,17 @@ class _Place:
     """A file's name, taken apart once."""
 
     def __init__(self, file: File, folder: str, half: int, subject: tuple[str, ...]) -> None:
-        self.file, self.folder, self.half, self.stem = file, folder, half, file.name.stem
-        self.family: Family = subject, file.name.suffix.lower()
+        self.path, self.folder, self.half = str(file.path), folder, half
+        self.stem, _, suffix = str(file.name).rpartition("/")[2].rpartition(".")
+        self.family: Family = subject, suffix.lower()
 
 
-def find_companions(files: Sequence[File], across_folders: bool) -> set[Path]:
+def find_companions(files: Sequence[File], across_folders: bool) -> set[str]:
     """Their paths. Without `across_folders`, a stem that two folders share is no evidence by itself."""
     describe = cache(lambda folder: (folder, half_of(folder), _subject(folder)))
     places = [_Place(file, *describe(str(file.name).rpartition("/")[0])) for file in files]
     found = _called_companions(places)
-    rest = [place for place in places if place.file.path not in found]
+    rest = [place for place in places if place.path not in found]
     across_folders = across_folders and len({place.family[0] for place in rest}) <= _MOST_VERSIONS
     return found | _lesser_versions(rest, across_folders)
 
@@ -57,7 +57,7 @@ def _subject(folder: str) -> tuple[str, ...]:
     return tuple(word for word in words(folder) if word not in HALF_WORDS and not word.isdigit())
 
 
-def _called_companions(places: list[_Place]) -> set[Path]:
+def _called_companions(places: list[_Place]) -> set[str]:
     """Named as such, with a picture to belong to. Without one, "mask" is a class like any other."""
     subjects = {place.family[0] for place in places}
     everywhere = set.intersection(*map(set, subjects)) if subjects else set()
@@ -68,23 +68,23 @@ def _called_companions(places: list[_Place]) -> set[Path]:
     for place in places:
         bare = _COMPANION_NAME.sub("", place.stem)
         if place.family[0] in marked:
-            folders[place.family[0]].append((place.file.path, (place.half, bare) in stems))
+            folders[place.family[0]].append((place.path, (place.half, bare) in stems))
         elif bare != place.stem and (place.half, bare) in stems:
-            found.add(place.file.path)
+            found.add(place.path)
     for members in folders.values():
         if 2 * sum(has_picture for _, has_picture in members) > len(members):
             found.update(path for path, _ in members)
     return found
 
 
-def _lesser_versions(places: list[_Place], across_folders: bool) -> set[Path]:
+def _lesser_versions(places: list[_Place], across_folders: bool) -> set[str]:
     """The families whose files mostly share their stem with a file that is likelier to be the picture."""
     versions: dict[tuple[int | str, str], set[Family]] = defaultdict(set)
     for place in places:
         versions[place.half if across_folders else place.folder, place.stem].add(place.family)
     sizes = Counter(place.family for place in places)
     tested = {place.family for place in places if place.half != TRAIN}
-    examples = {place.family: place.file.path for place in places}
+    examples = {place.family: place.path for place in places}
     detail = cache(lambda family: _detail(examples[family]))
 
     @cache
@@ -98,10 +98,10 @@ def _lesser_versions(places: list[_Place], across_folders: bool) -> set[Path]:
         if len(families) > 1:
             losses.update(families - {likeliest(frozenset(families))})
     lesser = {family for family, lost in losses.items() if 2 * lost > sizes[family]}
-    return {place.file.path for place in places if place.family in lesser}
+    return {place.path for place in places if place.family in lesser}
 
 
-def _detail(path: Path) -> tuple[bool, int, int]:
+def _detail(path: str) -> tuple[bool, int, int]:
     """A mask has few shades, a thumbnail few pixels and a depth map one channel."""
     from PIL import Image  # Tables never need it.
 

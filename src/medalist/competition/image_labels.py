@@ -31,14 +31,14 @@ _MOST_UNLABELLED = 0.02
 def pictures_among(files: Sequence[File]) -> list[File]:
     """Without masks and their like. A folder of people in masks, beside other classes, stays."""
     companions = find_companions(files, across_folders=False)
-    pictures = [file for file in files if file.path not in companions]
+    pictures = [file for file in files if str(file.path) not in companions]
     folders = {file.name.parent for file in pictures}
     restarts = len(folders) == 1 or len({file.name.stem for file in pictures}) < len(pictures)
     if not companions or not restarts or any(map(_is_filler, (folder.name for folder in folders))):
         return pictures
     above = {folder.parent for folder in folders}
     classes = {folder for file in files if (folder := file.name.parent) not in folders and folder.parent in above}
-    return [file for file in files if file.path not in companions or file.name.parent in classes]
+    return [file for file in files if str(file.path) not in companions or file.name.parent in classes]
 
 
 def folder_labels(files: Sequence[File]) -> list[str] | None:

@@ -21,21 +21,20 @@ class ImageIndex:
 
     def __init__(self, images: Sequence[File], test: bool) -> None:
         self.paths: dict[str, str] = {}
-        companions = find_companions(images, across_folders=True)
-        self.companions = set(map(str, companions))
-        folders = {image.name.parent for image in images if image.path not in companions} if companions else set()
+        self.companions = find_companions(images, across_folders=True)
+        names = {str(image.path): unicodedata.normalize("NFC", str(image.name)) for image in images}
+        folders = {path: name.rpartition("/")[0] for path, name in names.items()}
+        with_pictures = {folder for path, folder in folders.items() if path not in self.companions}
         # The same name may occur in both halves, and this half's own file wins.
-        for image in sorted(
-            images, key=lambda image: (image.path not in companions, _half(image) * (1 if test else -1))
-        ):
-            parts = unicodedata.normalize("NFC", str(image.name)).split("/")
-            is_picture = image.path not in companions
+        own = 1 if test else -1
+        for path in sorted(names, key=lambda path: (path not in self.companions, own * half_of(folders[path]))):
+            parts = names[path].split("/")
             # A mask is found only by a name that cannot mean its picture.
-            for start in range(len(parts) - (not is_picture and image.name.parent not in folders)):
+            for start in range(len(parts) - (folders[path] not in with_pictures)):
                 ending = "/".join(parts[start:])
-                self.paths[ending] = str(image.path)
-                if is_picture or start < len(parts) - 1:
-                    self.paths[ending.rpartition(".")[0]] = str(image.path)
+                self.paths[ending] = path
+                if path not in self.companions or start < len(parts) - 1:
+                    self.paths[ending.rpartition(".")[0]] = path
 
     def resolve(self, cells: pl.Series) -> pl.Series:
         names = cells.cast(pl.String).str.normalize("NFC").str.replace_all("\\", "/", literal=True)
