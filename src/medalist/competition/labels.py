@@ -41,14 +41,18 @@ def class_labels(cells: pl.Series) -> pl.Series:
     return cells.replace(counts["label"], usual)
 
 
+def is_denial(label: str) -> bool:
+    return bool(re.match(r"(?i)(no|not|non)([\W_]|$)", label))
+
+
 def in_natural_order(classes: list[str]) -> tuple[str, ...]:
     if not pl.Series(classes).cast(pl.Float64, strict=False).has_nulls():
         return tuple(sorted(classes, key=lambda label: (float(label), label)))
     for scale in _SCALES:
         if all(label.lower() in scale for label in classes):
             return tuple(sorted(classes, key=lambda label: (scale.index(label.lower()), label)))
-    # Of two classes, a denial ("not spam") is the negative one.
-    denials = {label for label in classes if len(classes) == 2 and re.match(r"(?i)(no|not|non)([\W_]|$)", label)}
+    # Of two classes, a denial ("not spam") comes first.
+    denials = {label for label in classes if len(classes) == 2 and is_denial(label)}
     padded = {label: re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()) for label in classes}
     return tuple(sorted(classes, key=lambda label: (label not in denials, padded[label], label)))
 

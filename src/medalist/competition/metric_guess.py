@@ -1,4 +1,4 @@
-"""The metric that the targets and the sample suggest, where none is told."""
+"""The metric that the targets and the sample suggest, where none is told, and what a told name means for them."""
 
 import polars as pl
 
@@ -10,8 +10,34 @@ from medalist.competition.labels import (
     not_numbers,
     ranked_count,
 )
+from medalist.competition.schema import Decision
+from medalist.errors import InputError
+from medalist.metrics.registry import METRICS, Metric
 
 MOST_GUESSED_CLASSES = 20
+_FOR_LABEL_SETS = {
+    "f1": ("f1-samples", "on sets of labels, f1 is the mean of each row's F1"),
+    "accuracy": ("subset-accuracy", "on sets of labels, a row is right only if its whole set is"),
+}
+
+
+def metric_as_meant(metric: Metric, cells: list[pl.Series], by_class: bool, label_set: bool) -> tuple[Metric, Decision]:
+    """Some names stand for different metrics on different targets."""
+    name, reason, guess = metric.name, "as told", False
+    if label_set and name in _FOR_LABEL_SETS:
+        name, meaning = _FOR_LABEL_SETS[name]
+        reason += f"; {meaning}"
+    elif not label_set and (metric.of_sets or name in {"f1", "gini"}):
+        many = any(class_labels(column.unique()).drop_nulls().n_unique() > 2 for column in cells)
+        if name == "gini" and many and not by_class and all(map(is_numeric, cells)):
+            name, reason = "gini-numbers", "as told; on counts or amounts, gini scores the order of numbers"
+        elif name == "f1" and many:
+            reason, guess = "of many classes, taken as f1-macro; confirm that, or give --metric f1-micro", True
+        elif metric.of_sets and len(cells) == 1:
+            name, reason = "accuracy", f"with one label a row, {name} is accuracy"
+        elif metric.of_sets and many:
+            raise InputError(f"--metric: {name} scores sets of labels, but a target has many classes. Try f1-macro.")
+    return METRICS.get(name, metric), Decision("metric", name, reason, guess)
 
 
 def guess_metric(cells: list[pl.Series], shown: pl.Series, by_class: bool, label_set: bool) -> tuple[str, str]:

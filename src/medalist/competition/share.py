@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from medalist.competition import sources
+from medalist.competition.census import FEWEST_CLASS_ROWS
 from medalist.competition.files import File
-from medalist.competition.metric_guess import MOST_GUESSED_CLASSES
 from medalist.competition.names import match_names
 from medalist.competition.options import Options
+from medalist.competition.rare_classes import is_quantity, rates_by_order, with_rare_classes
 from medalist.competition.schema import Decision
 from medalist.competition.sources import Extent, Source, balanced_rates
 from medalist.competition.tables import Table
 from medalist.competition.targets import find_targets
 from medalist.errors import InputError
-from medalist.metrics.registry import find_metric
 
 GLANCE = 0.0
 """The allowance that is only enough to understand the tables."""
@@ -27,7 +27,6 @@ FEWEST_ROWS, FEWEST_BYTES = 100_000, 160e6
 _SURVEYED_ROWS = 10_000
 _FURTHEST_SEARCH = 4
 """For rows of the rare classes, this many times the share is parsed."""
-_FEWEST_CLASS_ROWS = 10
 _FEWEST_TOLD_ROWS = 10
 _MEASURED_IMAGES = 200
 
@@ -67,13 +66,15 @@ def read_share(
 ) -> tuple[Table, Table | None]:
     """Train's share, and the labels that go with it."""
     rng, fraction = np.random.default_rng(options.seed), share.fraction
-    if fraction == 1 or len(train.files) > 1:
+    if fraction == 1:
         return train.part(fraction, rng), labels
-    if labels is None:
-        return _balanced(train, fraction, test, sample, options, rng), None
-    if match_names(labels.columns, train.extent.columns):
-        return train.part(fraction, rng), labels
-    return _matched_by_order(train, fraction, labels, rng)
+    if len(train.files) <= 1 and labels and not match_names(labels.columns, train.extent.columns):
+        return _matched_by_order(train, fraction, labels, options, rng)
+    if len(train.files) > 1 or labels:
+        table = train.part(fraction, rng)
+    else:
+        table = _balanced(train, fraction, test, sample, options, rng)
+    return with_rare_classes(table, train, fraction, test, sample, labels, options), labels
 
 
 def share_decisions(train: Table, share: Share, told: bool) -> list[Decision]:
@@ -128,18 +129,17 @@ def _balanced(
 
 
 def _is_worth_balancing(labels: pl.Series, counts: np.ndarray, options: Options) -> bool:
-    numbers = labels.cast(pl.Float64, strict=False).null_count() <= 1
-    if options.metric:
-        is_quantity = find_metric(options.metric).wants == "number"
-    else:
-        is_quantity = numbers and len(labels) > MOST_GUESSED_CLASSES
     uneven = len(counts) == 1 or counts.max() > 3 * counts.min()
-    return not is_quantity and uneven and counts.mean() >= _FEWEST_CLASS_ROWS
+    return not is_quantity(labels, options) and uneven and counts.mean() >= FEWEST_CLASS_ROWS
 
 
-def _matched_by_order(train: Source, fraction: float, labels: Table, rng: np.random.Generator) -> tuple[Table, Table]:
+def _matched_by_order(
+    train: Source, fraction: float, labels: Table, options: Options, rng: np.random.Generator
+) -> tuple[Table, Table]:
     """Only a row's number finds its label, so every row is parsed."""
-    chosen, seen = rng.random(len(labels.frame)) < fraction, 0
+    draws = rng.random(len(labels.frame))
+    rates = rates_by_order(labels, draws < fraction, fraction, options)
+    chosen, seen = draws < rates, 0
 
     def keep(piece: Table) -> pl.Series:
         nonlocal seen
@@ -148,6 +148,5 @@ def _matched_by_order(train: Source, fraction: float, labels: Table, rng: np.ran
         return pl.Series(chosen[first:seen]).extend_constant(True, seen - first - len(chosen[first:seen]))
 
     table = train.part(1, rng, keep)
-    return replace(table, stands_for=np.full(len(table.frame), 1 / fraction)), replace(
-        labels, frame=labels.frame.filter(chosen)
-    )
+    stands_for = np.resize(1 / rates[chosen], len(table.frame))
+    return replace(table, stands_for=stands_for), replace(labels, frame=labels.frame.filter(chosen))

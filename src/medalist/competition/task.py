@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from medalist.competition import limits
+from medalist.competition.event import with_events_last
 from medalist.competition.labels import (
     class_indices,
     class_labels,
@@ -17,7 +18,7 @@ from medalist.competition.labels import (
     is_one_hot,
     not_numbers,
 )
-from medalist.competition.metric_guess import MOST_GUESSED_CLASSES, guess_metric
+from medalist.competition.metric_guess import MOST_GUESSED_CLASSES, guess_metric, metric_as_meant
 from medalist.competition.names import listing
 from medalist.competition.options import Options
 from medalist.competition.schema import Decision
@@ -49,7 +50,7 @@ def read_task(train: Table, sample: Table | None, targets: Targets, options: Opt
         name, reason = guess_metric(cells, shown, targets.by_class or one_hot, label_set)
         metric, decision = find_metric(name), Decision("metric", name, f"{reason}; confirm it with --metric", True)
     else:
-        decision = Decision("metric", metric.name, "as told")
+        metric, decision = metric_as_meant(metric, cells, targets.by_class, label_set)
     if metric.wants == "number" and (label_set or targets.by_class):
         raise InputError(f"--metric: {metric.name} scores numbers, but {cells[0].name!r} holds classes. Try logloss.")
     if label_set:
@@ -63,9 +64,13 @@ def read_task(train: Table, sample: Table | None, targets: Targets, options: Opt
         class_columns = targets.answer_columns if targets.by_class and sample and sample.format.header else ()
         encoded = [_class_target(column, metric, class_columns, train.label) for column in cells]
         heads, values = [head for head, _ in encoded], [value for _, value in encoded]
+        if sample and not targets.by_class and metric.wants == "probability":
+            _refuse_fractions(heads, metric, train.label)
     task = Task(tuple(heads), metric.name, label_set)
     origin = "the metric and the target's values" if metric_name else "the target's values and the sample"
-    return Labelled(task, np.column_stack(values), [Decision("task", _describe(task), f"from {origin}"), decision])
+    decisions = [Decision("task", _describe(task), f"from {origin}"), decision]
+    task, matrix, events = with_events_last(task, np.column_stack(values), train, sample, targets, options.positive)
+    return Labelled(task, matrix, decisions + events)
 
 
 def encode_targets(table: Table, names: tuple[str, ...], task: Task) -> np.ndarray:
@@ -85,6 +90,15 @@ def encode_targets(table: Table, names: tuple[str, ...], task: Task) -> np.ndarr
             class_indices(labels, head.classes) if head.classes else _number_target(column, metric, table.label)
         )
     return np.column_stack(values)
+
+
+def _refuse_fractions(heads: list[Head], metric: Metric, label: str) -> None:
+    for head in heads:
+        if len(head.classes) > 2 and (finite_numbers(pl.Series(head.classes)) % 1 > 0).any():
+            raise InputError(
+                f"{label}: {metric.name} scores classes, but {head.name!r} holds fractions. "
+                "Round them to 0 and 1 as the leaderboard does, or learn them as they are with --metric rmse."
+            )
 
 
 def _refuse_unanswerable(cells: pl.Series, label: str) -> None:

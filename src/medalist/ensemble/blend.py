@@ -70,7 +70,8 @@ def fit_blend(predictions: np.ndarray, evidence: Evidence) -> Judged:
     stacker = None
     # The stacker fits log loss or squared error, which says too little about other losses.
     suits_metric = evidence.metric.loss == "squared" and not evidence.own_metric
-    if suits_metric and len(predictions) > 1 and len(nested) >= FEWEST_STACKED_ROWS and len(parts) > 1:
+    has_rows = evidence.known.sum(1).min() >= FEWEST_STACKED_ROWS
+    if suits_metric and len(predictions) > 1 and has_rows and len(parts) > 1:
         challenger, stacked = fit_stacker(
             predictions, evidence.plain, evidence.learned, evidence.weight, counts, evidence.parts
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medalist.metrics.task import head_slices, softmax
+from medalist.metrics.task import head_slices, known_rows, softmax
 
 LEAST_PROBABILITY = 1e-30
 MOST_CELLS = 300_000
@@ -28,18 +28,19 @@ def fit_exponent(
     weight = weight[rows] / weight[rows].mean()
     heads = []
     for head, columns in enumerate(head_slices(class_counts)):
-        logs = np.log(np.maximum(predictions[rows, columns], LEAST_PROBABILITY))
-        right = logs[np.arange(len(logs)), targets[rows, head].astype(np.int64)]
+        known = known_rows(targets[rows, head])
+        logs = np.log(np.maximum(predictions[rows, columns][known], LEAST_PROBABILITY))
+        right = logs[np.arange(len(logs)), targets[rows, head][known].astype(np.int64)]
         runner_up = np.partition(logs, -2, axis=1)[:, -2]
-        heads.append((np.asfortranarray(logs), right + (runner_up - right) * DOUBT / len(logs)))
+        heads.append((np.asfortranarray(logs), right + (runner_up - right) * DOUBT / max(len(logs), 1), weight[known]))
     exponent = 1.0
     for _ in range(12):
         slope, curvature = 0.0, 1e-9
-        for logs, right in heads:
+        for logs, right, own_weight in heads:
             probabilities = softmax(exponent * logs)
             mean = (probabilities * logs).sum(1)
-            slope += weight @ (mean - right)
-            curvature += weight @ (probabilities * (logs - mean[:, None]) ** 2).sum(1)
+            slope += own_weight @ (mean - right)
+            curvature += own_weight @ (probabilities * (logs - mean[:, None]) ** 2).sum(1)
         before, exponent = exponent, np.clip(exponent - slope / curvature, exponent / 2, exponent * 2).clip(*LIMITS)
         if abs(exponent / before - 1) < 0.01:
             break

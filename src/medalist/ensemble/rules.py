@@ -13,6 +13,8 @@ from medalist.metrics.task import Answers, Task, head_slices
 FEWEST_ROWS_FOR_FREE_CUTS = 3000
 MOST_CELLS = 400_000
 LEAST_PROBABILITY = 1e-9
+ODDS = np.geomspace(1 / 8, 64, 55)
+"""How far the second of two classes may be favoured."""
 
 
 class Rule(Struct, frozen=True):
@@ -25,6 +27,8 @@ class Rule(Struct, frozen=True):
     nudge: float = 0.0
     """Added to a number in the units in which it was learned."""
     floor: float | None = None
+    fills_empty: bool = False
+    """Of a label in a set: it is given where it is the likeliest and no label would be."""
 
 
 def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule]) -> Answers:
@@ -39,14 +43,21 @@ def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule])
             choices[:, at] = np.searchsorted(rule.cuts, head[:, 0])
         else:
             head[:] = space.original(head + rule.nudge, at).clip(-np.inf if rule.floor is None else rule.floor)
+    if rules[0].fills_empty:
+        choices[np.arange(len(choices)), values[:, 1::2].argmax(1)] = 1
     return Answers(values, choices)
 
 
 def fit_rules(predictions: np.ndarray, evidence: Evidence) -> list[Rule]:
-    rows = np.arange(0, len(predictions), 1 + predictions.size // (MOST_CELLS * len(evidence.task.heads)))
-    slices = head_slices(evidence.task.class_counts)
-    sample = evidence.take(rows)
-    return [_fit_rule(predictions[rows, columns], sample, at) for at, columns in enumerate(slices)]
+    heads = len(evidence.task.heads)
+    if evidence.task.is_multi_label and evidence.metric.of_sets:
+        return [_set_rule(predictions[:, 1::2], evidence)] * heads
+    rules = []
+    for at, (columns, known) in enumerate(zip(head_slices(evidence.task.class_counts), evidence.known, strict=True)):
+        rows = np.flatnonzero(known)
+        rows = rows[:: 1 + len(rows) * predictions.shape[1] // (MOST_CELLS * heads)]
+        rules.append(_fit_rule(predictions[rows, columns], evidence, rows, at))
+    return rules
 
 
 def quick_score(predictions: np.ndarray, evidence: Evidence) -> float | None:
@@ -57,9 +68,25 @@ def quick_score(predictions: np.ndarray, evidence: Evidence) -> float | None:
     return score if np.isfinite(score) else None
 
 
-def _fit_rule(values: np.ndarray, evidence: Evidence, at: int) -> Rule:
+def _set_rule(chances: np.ndarray, evidence: Evidence) -> Rule:
+    """One threshold for all labels, since a row's score depends on them together."""
+    assert evidence.metric.of_sets
+    never_empty = bool((evidence.targets != 0).any(1).all())
+    rows = slice(None, None, 1 + chances.size // MOST_CELLS)
+    chances, truth, known = chances[rows], evidence.targets[rows] > 0, evidence.known.T[rows]
+    likeliest = never_empty & (chances.argmax(1)[:, None] == np.arange(chances.shape[1]))
+    merits = [
+        evidence.metric.of_sets(truth, ((chances > 1 / (1 + odds)) | likeliest) & known, evidence.weight[rows])
+        for odds in ODDS
+    ]
+    return Rule(favour=(1.0, float(ODDS[_smoothed_best(merits)])), fills_empty=never_empty)
+
+
+def _fit_rule(values: np.ndarray, evidence: Evidence, rows: np.ndarray, at: int) -> Rule:
     head, metric = evidence.task.heads[at], evidence.metric
-    truth, weight = evidence.targets[:, at], evidence.weight
+    truth, weight = evidence.targets[rows, at], evidence.weight[rows]
+    if not weight.any():
+        return Rule(cuts=tuple(place + 0.5 for place in range(len(head.classes) - 1)) if head.ordinal else ())
     several_labels = len(evidence.task.heads) > 1 and len(head.classes) == 2
     function = scores.f1 if several_labels and metric.name.startswith("f1") else metric.function
 
@@ -77,19 +104,24 @@ def _fit_rule(values: np.ndarray, evidence: Evidence, at: int) -> Rule:
         nudges = np.linspace(-0.3, 0.02, 33)
         errors = [scores.mape(truth, evidence.space.original(values[:, 0] + nudge, at), weight) for nudge in nudges]
         nudge = float(nudges[np.argmin(errors)])
-    return Rule(nudge=nudge, floor=0.0 if truth.min() >= 0 else None)
+    # Where only the order counts, a floor would tie rows that the models tell apart.
+    floored = truth.min() >= 0 and metric.name != "gini-numbers"
+    return Rule(nudge=nudge, floor=0.0 if floored else None)
 
 
 def _favour(probabilities: np.ndarray, truth: np.ndarray, merit: Callable[[np.ndarray], float]) -> tuple[float, ...]:
     """One figure only, how far rare classes are favoured: a threshold for each would be fitted to noise."""
     if probabilities.shape[1] == 2:
-        candidates = [np.array([1, odds]) for odds in np.geomspace(1 / 8, 64, 55)]
+        candidates = [np.array([1, odds]) for odds in ODDS]
     else:
         counts = np.bincount(truth.astype(np.int64), minlength=probabilities.shape[1]) + 1.0
         candidates = [counts**-power for power in np.linspace(-0.2, 1.2, 15)]
     merits = [merit((probabilities * favour).argmax(1)) for favour in candidates]
-    smoothed = np.convolve(np.pad(merits, 1, mode="edge"), [1, 2, 1], "valid")
-    return tuple(candidates[int(smoothed.argmax())].tolist())
+    return tuple(candidates[_smoothed_best(merits)].tolist())
+
+
+def _smoothed_best(merits: list[float]) -> int:
+    return int(np.convolve(np.pad(merits, 1, mode="edge"), [1, 2, 1], "valid").argmax())
 
 
 def _cut_points(

@@ -65,7 +65,7 @@ def fit_stacker(
     for head, columns in enumerate(head_slices(class_counts)):
         evidence = _evidence(predictions[..., columns])
         cells = 2 * len(evidence) * min(evidence.shape[1], MOST_CLASSES) * len(class_counts)
-        fitted = _fitted_rows(weight, max(MOST_FITTED_CELLS // cells, 2000))
+        fitted = _fitted_rows(weight * ~np.isnan(targets[:, head]), max(MOST_FITTED_CELLS // cells, 2000))
         make_solver = _class_solver if evidence.shape[1] > 1 else _number_solver
         solve = make_solver(evidence.take(fitted, -1), gates[:, fitted], targets[fitted, head])
         # Uneven weights carry less information than their sum suggests, so the ridge is left relatively stronger.

@@ -9,7 +9,7 @@ import numpy as np
 
 from medalist.errors import InputError
 from medalist.metrics import scores
-from medalist.metrics.task import Answers, Task, head_slices
+from medalist.metrics.task import Answers, Task, head_slices, known_rows
 
 Wants = Literal["label", "ordinal", "probability", "ranking", "number"]
 NumberLoss = Literal["squared", "absolute"]
@@ -27,6 +27,8 @@ class Metric:
     """Errors count as ratios, so numbers are learned as logarithms."""
     top: int = 0
     """How many ranked labels make an answer."""
+    of_sets: Callable[[np.ndarray, np.ndarray, np.ndarray], float] | None = None
+    """Scores each row's labels together. `function` then serves for one label alone."""
 
     def error(self, score: float) -> float:
         """The distance from a perfect score: lower is better for every metric."""
@@ -40,6 +42,10 @@ METRICS = {
         Metric("f1", "label", True, scores.f1),
         Metric("f1-macro", "label", True, scores.f1_macro),
         Metric("f1-micro", "label", True, scores.accuracy),
+        Metric("f1-samples", "label", True, scores.f1, of_sets=scores.f1_of_sets),
+        Metric("subset-accuracy", "label", True, scores.accuracy, of_sets=scores.equal_sets),
+        Metric("kappa", "label", True, scores.kappa),
+        Metric("linear-kappa", "ordinal", True, scores.linear_kappa),
         Metric("mcc", "label", True, scores.mcc),
         Metric("qwk", "ordinal", True, scores.qwk),
         Metric("logloss", "probability", False, scores.log_loss),
@@ -55,6 +61,7 @@ METRICS = {
         Metric("r2", "number", True, scores.r2),
         Metric("pearson", "number", True, scores.pearson),
         Metric("spearman", "number", True, scores.spearman),
+        Metric("gini-numbers", "number", True, scores.gini_of_numbers),
     )
 }
 
@@ -64,10 +71,14 @@ _ALIASES = {
     "f1-macro": "macrof1",
     "f1-micro": "microf1",
     "mcc": "matthews matthewscorrcoef",
-    "qwk": "kappa quadratickappa quadraticweightedkappa",
+    "f1-samples": "samplesf1 meanf1 meanf",
+    "subset-accuracy": "exactmatch",
+    "kappa": "cohenkappa cohenskappa unweightedkappa",
+    "linear-kappa": "linearweightedkappa lwk",
+    "qwk": "quadratickappa quadraticweightedkappa",
     "logloss": "crossentropy mlogloss multilogloss binarylogloss multiclasslogloss nll",
     "auc": "rocauc aucroc auroc",
-    "gini": "normalizedgini",
+    "gini": "normalizedgini normalisedgini",
     "average-precision": "ap prauc aucpr auprc",
     "rmse": "rootmeansquarederror mcrmse",
     "rmsle": "rootmeansquaredlogerror rootmeansquaredlogarithmicerror",
@@ -91,21 +102,27 @@ def find_metric(name: str) -> Metric:
     raise InputError(f"--metric: there is no metric {name!r}. Choose one of {', '.join(METRICS)}.")
 
 
-def score(task: Task, targets: np.ndarray, answers: Answers, weight: np.ndarray) -> float:
-    """The task's metric, in its own units and sign; with several heads, the mean over them."""
+def score(task: Task, targets: np.ndarray, answers: Answers, weights: np.ndarray) -> float:
+    """The task's metric, in its own units and sign; with several heads, the mean over them. Blanks do not count."""
     metric = find_metric(task.metric)
     if task.is_multi_label and metric.wants == "ranking":
-        return float(metric.function(targets > 0, answers.values[:, 1::2], weight, metric.top))
+        return float(metric.function(targets > 0, answers.values[:, 1::2], weights, metric.top))
+    if task.is_multi_label and metric.of_sets:
+        return float(metric.of_sets(targets > 0, (answers.choices > 0) & ~np.isnan(targets), weights))
     if task.is_multi_label and metric.name == "f1-micro":
-        pooled = scores.confusion(targets.ravel(), answers.choices.ravel(), weight.repeat(len(task.heads)), 2)
-        return float(scores.f1(pooled))
+        cells = known_rows(targets.ravel())
+        flat = (targets.ravel(), answers.choices.ravel(), weights.repeat(len(task.heads)))
+        return float(scores.f1(scores.confusion(flat[0][cells], flat[1][cells], flat[2][cells], 2)))
     if task.is_multi_label and metric.name == "f1-macro":
         metric = METRICS["f1"]
     by_head = []
     for index, (head, columns) in enumerate(zip(task.heads, head_slices(task.class_counts), strict=True)):
-        truth, values = targets[:, index], answers.values[:, columns]
+        rows = known_rows(targets[:, index])
+        truth, values, weight = targets[rows, index], answers.values[rows, columns], weights[rows]
+        if not weight.any():
+            continue
         if metric.wants in {"label", "ordinal"}:
-            counts = scores.confusion(truth, answers.choices[:, index], weight, len(head.classes))
+            counts = scores.confusion(truth, answers.choices[rows, index], weight, len(head.classes))
             by_head.append(metric.function(counts))
         elif metric.wants == "ranking":
             by_head.append(metric.function(truth[:, None] == np.arange(values.shape[1]), values, weight, metric.top))

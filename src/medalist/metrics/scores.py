@@ -4,44 +4,88 @@ These agree with scikit-learn's, whose import alone would take a second from the
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 SMALLEST_PROBABILITY = 1e-15
 
 
-def confusion(truth: np.ndarray, choices: np.ndarray, weight: np.ndarray, classes: int) -> np.ndarray:
-    """Weighted counts with a row for each true class. Threshold searches score thousands of these."""
-    cells = truth.astype(np.int64) * classes + choices
-    return np.bincount(cells, weight, classes * classes).reshape(classes, classes)
+class Confusion(NamedTuple):
+    """Pairs of a true and a chosen class, with their weights. A full matrix of many classes would not fit in memory."""
+
+    truth: np.ndarray
+    choices: np.ndarray
+    weight: np.ndarray
+    classes: int
+
+    def totals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each class: the weight that is rightly given it, that has it, and that is given it."""
+        right = np.bincount(self.truth, self.weight * (self.truth == self.choices), self.classes)
+        true, chosen = (np.bincount(labels, self.weight, self.classes) for labels in (self.truth, self.choices))
+        return right, true, chosen
 
 
-def accuracy(counts: np.ndarray) -> float:
-    return np.trace(counts) / counts.sum()
+def confusion(truth: np.ndarray, choices: np.ndarray, weight: np.ndarray, classes: int) -> Confusion:
+    """Threshold searches score thousands of these, so rows of the same pair are summed where the pairs are fewer."""
+    if classes**2 > len(truth):
+        return Confusion(truth.astype(np.int64), choices.astype(np.int64), weight, classes)
+    cells = np.bincount(truth.astype(np.int64) * classes + choices, weight, classes**2)
+    pairs = np.arange(classes**2)
+    return Confusion(pairs // classes, pairs % classes, cells, classes)
 
 
-def f1_macro(counts: np.ndarray) -> float:
-    sizes = counts.sum(0) + counts.sum(1)
-    return (2 * np.diag(counts)[sizes > 0] / sizes[sizes > 0]).mean()
+def accuracy(counts: Confusion) -> float:
+    return counts.weight[counts.truth == counts.choices].sum() / counts.weight.sum()
 
 
-def f1(counts: np.ndarray) -> float:
-    if len(counts) > 2:
+def f1_macro(counts: Confusion) -> float:
+    right, true, chosen = counts.totals()
+    sizes = true + chosen
+    return (2 * right[sizes > 0] / sizes[sizes > 0]).mean()
+
+
+def f1(counts: Confusion) -> float:
+    if counts.classes > 2:
         return f1_macro(counts)
-    return _ratio(2 * counts[1, 1], counts[1].sum() + counts[:, 1].sum())
+    right, true, chosen = counts.totals()
+    return _ratio(2 * right[1], true[1] + chosen[1])
 
 
-def mcc(counts: np.ndarray) -> float:
-    true, chosen, total = counts.sum(1), counts.sum(0), counts.sum()
+def mcc(counts: Confusion) -> float:
+    (right, true, chosen), total = counts.totals(), counts.weight.sum()
     spread = np.sqrt(max((total**2 - chosen @ chosen) * (total**2 - true @ true), 0))
-    return _ratio(np.trace(counts) * total - true @ chosen, spread)
+    return _ratio(right.sum() * total - true @ chosen, spread)
 
 
-def qwk(counts: np.ndarray) -> float:
-    ranks = np.arange(len(counts))
-    penalty = (ranks[:, None] - ranks) ** 2
-    by_chance = (penalty * np.outer(counts.sum(1), counts.sum(0))).sum() / counts.sum()
-    return _ratio(by_chance - (penalty * counts).sum(), by_chance)
+def kappa(counts: Confusion) -> float:
+    (right, true, chosen), total = counts.totals(), counts.weight.sum()
+    return _ratio(right.sum() * total - true @ chosen, total**2 - true @ chosen)
+
+
+def linear_kappa(counts: Confusion) -> float:
+    return _weighted_kappa(counts, power=1)
+
+
+def qwk(counts: Confusion) -> float:
+    return _weighted_kappa(counts, power=2)
+
+
+def _weighted_kappa(counts: Confusion, power: int) -> float:
+    _, true, chosen = counts.totals()
+    distances = np.abs(np.arange(1 - counts.classes, counts.classes))
+    by_chance = np.convolve(true, chosen[::-1]) @ distances**power / true.sum()
+    return _ratio(by_chance - counts.weight @ np.abs(counts.truth - counts.choices) ** power, by_chance)
+
+
+def f1_of_sets(truth: np.ndarray, given: np.ndarray, weight: np.ndarray) -> float:
+    """The mean over rows, from (rows, labels) marks. Two empty sets agree."""
+    sizes = truth.sum(1) + given.sum(1)
+    return np.average(np.where(sizes > 0, 2 * (truth & given).sum(1) / sizes.clip(1), 1), weights=weight)
+
+
+def equal_sets(truth: np.ndarray, given: np.ndarray, weight: np.ndarray) -> float:
+    return np.average((truth == given).all(1), weights=weight)
 
 
 def log_loss(truth: np.ndarray, probabilities: np.ndarray, weight: np.ndarray) -> float:
@@ -111,12 +155,19 @@ def pearson(truth: np.ndarray, values: np.ndarray, weight: np.ndarray) -> float:
 
 
 def spearman(truth: np.ndarray, values: np.ndarray, weight: np.ndarray) -> float:
-    return pearson(_ranks(truth), _ranks(values), weight)
+    return pearson(_ranks(truth, weight), _ranks(values, weight), weight)
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - counts / 2)[level]
+def gini_of_numbers(truth: np.ndarray, values: np.ndarray, weight: np.ndarray) -> float:
+    """The area between the Lorenz curve and the diagonal, as a part of that of the perfect order."""
+    gaps = weight * (truth - np.average(truth, weights=weight))
+    return _ratio(gaps @ _ranks(values, weight), gaps @ _ranks(truth, weight))
+
+
+def _ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    level = np.unique(values, return_inverse=True)[1]
+    sizes = np.bincount(level, weight)
+    return (sizes.cumsum() - sizes / 2)[level]
 
 
 def _one_against_rest(

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.metrics.registry import find_metric
-from medalist.metrics.task import Task
+from medalist.metrics.task import Task, known_rows
 
 
 class Space(Struct, frozen=True):
@@ -30,16 +30,17 @@ def choose_space(task: Task, targets: np.ndarray) -> Space:
     def shift(values: np.ndarray) -> float | None:
         if metric.name == "rmsle":
             return 1.0
-        if metric.loss != "absolute" or values.min() < 0 or not values.any():
+        if metric.loss != "absolute" or not values.any() or values.min() < 0:
             return None
         # Absolute error asks for the median, which a logarithm leaves in place while it tames a long tail.
         if metric.relative:
             return 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.05))
         return float(np.median(values[values > 0])) if values.mean() > 1.3 * np.median(values) else None
 
-    shifts = tuple(None if head.classes else shift(values) for head, values in zip(task.heads, targets.T, strict=True))
+    known = [values[known_rows(values)] for values in targets.T]
+    shifts = tuple(None if head.classes else shift(values) for head, values in zip(task.heads, known, strict=True))
     centres = [
-        0 if head.classes or abs(values.mean()) < 1000 * values.std() else values.mean()
-        for head, values in zip(task.heads, targets.T, strict=True)
+        0 if head.classes or not len(values) or abs(values.mean()) < 1000 * values.std() else values.mean()
+        for head, values in zip(task.heads, known, strict=True)
     ]
     return Space(shifts, tuple(map(float, centres)))

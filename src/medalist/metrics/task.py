@@ -1,7 +1,8 @@
 """What a competition asks for, as heads: one number or one choice among classes each.
 
-Targets are a float matrix with a column a head, holding the number or the class's index. Predictions are a matrix
-in which each head takes `width` adjacent columns: the number, or a probability for each class.
+Targets are a float matrix with a column a head, holding the number or the class's index, or NaN where a row lacks
+that target. Predictions are a matrix in which each head takes `width` adjacent columns: the number, or a probability
+for each class.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from msgspec import Struct
 class Head(Struct, frozen=True):
     name: str
     classes: tuple[str, ...] = ()
-    """As train spells them, in natural order; the positive one of two is last. Empty for a number."""
+    """As train spells them, in natural order, but for the event of two, which is last. Empty for a number."""
     ordinal: bool = False
     """Learned as a number (the class's index) and answered as a class."""
 
@@ -46,6 +47,12 @@ class Answers(Struct, frozen=True):
     """(rows, total width): probabilities, or numbers in the target's own units."""
     choices: np.ndarray
     """(rows, heads): the index of the class chosen; 0 for a number."""
+
+
+def known_rows(truth: np.ndarray) -> np.ndarray | slice:
+    """An index of the rows that have this head's target. Where all do, it copies nothing."""
+    blank = np.isnan(truth)
+    return np.flatnonzero(~blank) if blank.any() else slice(None)
 
 
 def head_slices(class_counts: Sequence[int]) -> list[slice]:

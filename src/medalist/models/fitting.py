@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -31,29 +32,32 @@ Model = list[Piece[Any]]
 
 def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
     """`job.targets` are not yet standardised, and the held-out predictions come back in their units."""
-    heads = range(len(job.class_counts))
-    blocks = [list(heads)] if family.joint else [[head] for head in heads]
+    blocks = _blocks(family, job)
     pieces, held_out, fits = [], [], []
     chosen: dict[str, float] = {}
     for done, block in enumerate(blocks):
         prefix = f"{block[0]}:"
+        known = ~np.isnan(job.targets[:, block[0]])
+        scored = known[job.valid]
         part = replace(
             job,
+            train=job.train[known[job.train]],
+            valid=job.valid[scored],
             targets=job.targets[:, block],
             class_counts=tuple(job.class_counts[head] for head in block),
             clock=job.clock.share(1 / (len(blocks) - done)),
-            score=None if done else job.score,
+            score=None if done or not scored.any() else job.score,
             chosen={name.removeprefix(prefix): value for name, value in job.chosen.items() if name.startswith(prefix)},
         )
         piece, fit = _fit_piece(family, part, settings)
         pieces.append(piece)
-        honest = None if fit.held_out is None else fit.held_out * piece.scale + piece.offset
-        held_out.append(predict_models(family, [[piece]], job.view, job.valid) if honest is None else honest)
+        held_out.append(_held_out(family, piece, fit.held_out, job, scored))
         chosen |= {prefix + name: float(value) for name, value in fit.chosen.items()}
         fits.append(fit)
     sources = {source for fit in fits for source in fit.importance}
     importance = {source: float(np.mean([fit.importance.get(source, 0) for fit in fits])) for source in sorted(sources)}
-    return Fit([pieces], np.hstack(held_out).astype(np.float32), chosen, fits[0].curve, importance)
+    predictions = held_out[0] if len(held_out) == 1 else np.hstack(held_out)
+    return Fit([pieces], predictions.astype(np.float32, copy=False), chosen, fits[0].curve, importance)
 
 
 def fit_nested(family: Family, job: Job[Any], settings: Any) -> tuple[Fit[list[Model]], np.ndarray]:
@@ -86,6 +90,30 @@ def predict_models(family: Family, models: list[Model], view: Any, rows: np.ndar
     return predictions
 
 
+def _blocks(family: Family, job: Job[Any]) -> list[list[int]]:
+    """The heads that are learned together. They are adjacent, and blank in the same rows."""
+    heads = range(len(job.class_counts))
+    if not family.joint:
+        return [[head] for head in heads]
+    return [list(block) for _, block in groupby(heads, lambda head: np.isnan(job.targets[:, head]).tobytes())]
+
+
+def _held_out(
+    family: Family, piece: Piece[Any], honest: np.ndarray | None, job: Job[Any], scored: np.ndarray
+) -> np.ndarray:
+    """For all of `job.valid`. `honest` covers the `scored` rows, which have the piece's targets."""
+    if honest is None:
+        return predict_models(family, [[piece]], job.view, job.valid)
+    # Probabilities need no scaling, and those of many classes are too large to copy.
+    if (piece.scale != 1).any() or piece.offset.any():
+        honest = honest * piece.scale + piece.offset
+    if scored.all():
+        return honest
+    predictions = np.empty((len(scored), len(piece.scale)), np.float32)
+    predictions[scored], predictions[~scored] = honest, predict_models(family, [[piece]], job.view, job.valid[~scored])
+    return predictions
+
+
 def _predict_piece(family: Family, piece: Piece[Any], view: Any, rows: np.ndarray) -> np.ndarray:
     outputs = np.zeros((len(rows), len(piece.scale)), np.float32)
     if piece.weights is not None:
@@ -98,16 +126,17 @@ def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any]
     scale, offset = np.ones(slices[-1].stop, np.float32), np.zeros(slices[-1].stop, np.float32)
     targets = np.nan_to_num(job.targets.astype(np.float64))
     for head, columns in enumerate(slices):
-        if not job.class_counts[head]:
+        if not job.class_counts[head] and len(seen):
             scale[columns], offset[columns] = seen[:, head].std() or 1, seen[:, head].mean()
             targets[:, head] = (targets[:, head] - offset[columns]) / scale[columns]
     if score := job.score:
         job = replace(job, score=lambda rows, predictions: score(rows, predictions * scale + offset))
-    if (seen != seen[0]).any():
+    if (seen != seen[:1]).any():
         with suppress(NothingToLearn):
             fit = family.load().fit(replace(job, targets=targets.astype(np.float32)), settings)
             return Piece(fit.weights, scale, offset), fit
     for truth, classes, columns in zip(seen.T, job.class_counts, slices, strict=True):
         if classes:
-            offset[columns] = np.bincount(truth.astype(np.int64), minlength=classes) / len(truth)
+            counts = np.bincount(truth.astype(np.int64), minlength=classes) if len(truth) else np.ones(classes)
+            offset[columns] = counts / counts.sum()
     return Piece(None, scale, offset), Fit(None)

@@ -14,6 +14,15 @@ MOST_KERNEL_ROWS = 50_000
 CELLS_A_SECOND = 250_000
 """Roughly how many cells a core can boost to convergence in a second, for each tree a round."""
 
+MANY_CLASSES = 30
+"""From here on, a centre for each class leads the plan."""
+COUNTLESS_CLASSES = 500
+"""From here on, a model that passes over every row's probabilities many times may be out of reach."""
+ITERATED_CELLS_A_SECOND = 50_000
+"""How many probabilities such a model can learn for each core-second of the budget."""
+JUDGED_CELLS_A_SECOND = 300_000
+"""How many of a model's out-of-fold probabilities the blends can go over, for each second of the budget."""
+
 LARGE_SHARES = {"lightgbm": 2.0, "network": 1.0, "lightgbm-deep": 1.0}
 """The models for a table that is large for its budget. Each is slow even to start, so there are few."""
 
@@ -35,7 +44,23 @@ def recipes(situation: Situation) -> list[Recipe]:
     plan = _for_categories() if categorical else _for_numbers()
     if situation.train_count > MOST_KERNEL_ROWS and "kernel" not in situation.named:
         plan = [recipe for recipe in plan if recipe.family != "kernel"]
-    return _within_reach(plan, situation, second="catboost" if categorical else "network")
+    plan = _within_reach(plan, situation, second="catboost" if categorical else "network")
+    if max(situation.task.class_counts) >= MANY_CLASSES or "discriminant" in situation.named:
+        return _for_many_classes(plan, situation)
+    return plan
+
+
+def _for_many_classes(plan: list[Recipe], situation: Situation) -> list[Recipe]:
+    """A class has few rows to spare, so the model that predicts test is fitted on all of them."""
+    cells = situation.train_count * total_width(situation.task.class_counts)
+    affordable = int(situation.fold_count * situation.seconds * JUDGED_CELLS_A_SECOND / cells)
+    folds = None if affordable >= situation.fold_count else max(affordable, 1)
+    lead = Recipe("discriminant", "discriminant", "table", share=0.5, folds=folds, refit="only")
+    crowded = cells > ITERATED_CELLS_A_SECOND * situation.seconds * situation.cpus
+    if crowded and max(situation.task.class_counts) >= COUNTLESS_CLASSES and not situation.named:
+        # A network learns by batches, and so can stop at any time.
+        plan = [structs.replace(recipe, folds=folds) for recipe in plan if recipe.name == "network" and affordable]
+    return [lead, *plan]
 
 
 def _for_numbers() -> list[Recipe]:

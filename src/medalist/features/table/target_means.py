@@ -19,11 +19,18 @@ class TargetMeans(Struct, frozen=True):
 
 
 def target_signals(targets: np.ndarray, class_counts: tuple[int, ...]) -> np.ndarray:
-    """What is averaged: a number itself, or whether the row has each of the commonest classes."""
+    """What is averaged: a number itself, or whether the row has each of the commonest classes.
+
+    A blank takes the mean of the other rows, and so says nothing.
+    """
     signals = []
     for truth, classes in zip(targets.T, class_counts, strict=True):
-        commonest = np.argsort(-np.bincount(truth.astype(np.int64)), kind="stable") if classes > 2 else [1]
-        signals += [truth == label for label in commonest] if classes else [truth]
+        known = ~np.isnan(truth)
+        labels = np.argsort(-np.bincount(truth[known].astype(np.int64)), kind="stable") if classes > 2 else [1]
+        for signal in [truth == label for label in labels[:MOST_ENCODED_CLASSES]] if classes else [truth]:
+            signals.append(np.where(known, signal, signal[known].sum() / max(known.sum(), 1)))
+        if len(signals) >= MOST_ENCODED_CLASSES:
+            break
     return np.column_stack(signals[:MOST_ENCODED_CLASSES]).astype(np.float64)
 
 

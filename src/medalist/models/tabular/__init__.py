@@ -10,6 +10,9 @@ FAMILIES = (
     Family(
         "forest", ("table", "images", "strokes"), f"{__name__}.forest", "trees", False, ("sklearn",), "a random forest"
     ),
+    Family(
+        "discriminant", ("table",), f"{__name__}.discriminant", "trees", False, (), "a centre for each of many classes"
+    ),
     Family("own", ("table",), f"{__name__}.own", "trees", False, ("sklearn",), "your own scikit-learn estimators"),
     Family("network", ("table",), f"{__name__}.network", "torch", True, ("torch",), "a tabular neural network"),
 )

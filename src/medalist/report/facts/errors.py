@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medalist.metrics.task import Head, head_slices
+from medalist.metrics.task import Head, head_slices, known_rows
 from medalist.report.facts.targets import MOST_HEADS, target_axis
 from medalist.report.figures import Axis, Bar, Histogram, Plot, Series, diagonal, histogram
 from medalist.report.stored import StoredRun, sample
@@ -48,8 +48,8 @@ def confusions(run: StoredRun) -> list[Confusion]:
     found = []
     for at, head in enumerate(() if run.task.is_multi_label else run.task.heads[:MOST_HEADS]):
         if size := len(head.classes):
-            truth = run.validated.evidence.targets[:, at].astype(np.int64)
-            pairs = truth * size + run.validated.answers.choices[:, at]
+            pairs = run.validated.evidence.targets[:, at] * size + run.validated.answers.choices[:, at]
+            pairs = pairs[known_rows(pairs)].astype(np.int64)
             if size <= MOST_MATRIX_CLASSES:
                 counts = np.bincount(pairs, minlength=size**2).reshape(size, size)
                 found.append(Confusion(head.name, head.classes, counts.tolist(), []))
@@ -63,6 +63,7 @@ def label_errors(run: StoredRun) -> list[LabelErrors]:
     if not run.task.is_multi_label:
         return []
     truth, given = run.validated.evidence.targets > 0, run.validated.answers.choices > 0
+    given &= run.validated.evidence.known.T
     counts = np.column_stack([truth.sum(0), (truth & ~given).sum(0), (given & ~truth).sum(0)])
     worst = np.argsort(-counts[:, 1:].sum(1), kind="stable")[:MOST_LISTED]
     return [LabelErrors(run.task.heads[at].name, *counts[at].tolist()) for at in worst]
@@ -71,9 +72,9 @@ def label_errors(run: StoredRun) -> list[LabelErrors]:
 def residuals(run: StoredRun) -> list[Residuals]:
     found = []
     for at, (head, columns) in enumerate(_shown_heads(run)):
-        if head.classes:
+        if head.classes or not (rows := run.validated.evidence.known[at]).any():
             continue
-        truth, predicted = run.validated.evidence.learned[:, at], run.validated.predictions[:, columns.start]
+        truth, predicted = run.validated.evidence.learned[rows, at], run.validated.predictions[rows, columns.start]
         some = sample(len(truth), SCATTERED_ROWS)
         series = [
             diagonal(predicted[some].min(), predicted[some].max()),
@@ -91,16 +92,19 @@ def calibrations(run: StoredRun) -> list[Calibration]:
     if not any(run.task.class_counts):
         return []
     truth, values = run.validated.evidence.targets, run.validated.answers.values
+    known = ~np.isnan(truth)
     if run.task.is_multi_label:
-        return [_calibration("all labels", "probability of a label", values[:, 1::2].ravel(), truth.ravel())]
+        return [_calibration("all labels", "probability of a label", values[:, 1::2][known], truth[known])]
     found = []
     for at, (head, columns) in enumerate(_shown_heads(run)):
-        chances = values[:, columns]
+        if not (rows := known[:, at]).any():
+            continue
+        chances = values[rows, columns]
         if head.class_count == 2:
             title = f"probability of {cell(head.classes[1])}"
-            found.append(_calibration(head.name, title, chances[:, 1], truth[:, at]))
+            found.append(_calibration(head.name, title, chances[:, 1], truth[rows, at]))
         elif head.class_count:
-            right = chances.argmax(1) == truth[:, at]
+            right = chances.argmax(1) == truth[rows, at]
             found.append(_calibration(head.name, "probability of the likeliest class", chances.max(1), right))
     return found
 

@@ -44,7 +44,8 @@ def gallery(run: StoredRun) -> list[tuple[str, Picture | None]]:
         raise Unavailable("the pictures are not in this folder's cache/: it was deleted, or no model here read them.")
     if run.pictures is None:
         return []
-    rows = sample(run.train_count, 50 * GALLERY_PICTURES)
+    rows = np.flatnonzero(~np.isnan(run.problem.targets[:, 0]))
+    rows = rows[sample(len(rows), 50 * GALLERY_PICTURES)]
     rows = rows[np.argsort(run.problem.targets[rows, 0], kind="stable")]
     shown = min(len(rows), GALLERY_PICTURES)
     if classes := run.task.heads[0].classes:

@@ -28,11 +28,11 @@ class Map(NamedTuple):
 
 
 def projection(run: StoredRun) -> Map | None:
-    head = int(run.problem.targets.sum(0).argmax()) if run.task.is_multi_label else 0
+    head = int(np.nansum(run.problem.targets, 0).argmax()) if run.task.is_multi_label else 0
     classes, truth = run.task.heads[head].classes, run.problem.targets[:, head]
-    rows = np.arange(run.train_count)
+    rows = np.flatnonzero(~np.isnan(truth))
     if len(classes) > COLOURS:
-        commonest = np.argsort(-np.bincount(truth.astype(np.int64)), kind="stable")[:COLOURS]
+        commonest = np.argsort(-np.bincount(truth[rows].astype(np.int64)), kind="stable")[:COLOURS]
         rows = rows[np.isin(truth, commonest)]
     rows = rows[sample(len(rows), MAPPED_ROWS)]
     source, matrix = _features(run, rows)

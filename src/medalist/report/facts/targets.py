@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medalist.metrics.task import Task
+from medalist.metrics.task import Task, known_rows
 from medalist.report.figures import Axis, Bar, Histogram, histogram
 from medalist.report.stored import StoredRun
 from medalist.report.wording import cell, number, percent
@@ -32,10 +32,10 @@ def spell_targets(task: Task, values: np.ndarray) -> str:
     """One row's targets, given as a class's index or a number for each head."""
     if task.is_multi_label:
         return cell(
-            ", ".join(head.name for head, value in zip(task.heads, values, strict=True) if value) or "none", 120
+            ", ".join(head.name for head, value in zip(task.heads, values, strict=True) if value > 0) or "none", 120
         )
     spelt = [
-        cell(head.classes[int(value)]) if head.classes else number(value)
+        "blank" if np.isnan(value) else cell(head.classes[int(value)]) if head.classes else number(value)
         for head, value in zip(task.heads[:MOST_HEADS], values, strict=False)
     ]
     return " · ".join(spelt) + " …" * (len(task.heads) > MOST_HEADS)
@@ -44,18 +44,21 @@ def spell_targets(task: Task, values: np.ndarray) -> str:
 def distributions(run: StoredRun) -> list[Distribution]:
     heads, targets = run.task.heads, run.problem.targets
     if run.task.is_multi_label:
-        note = f"{len(heads)} labels, {targets.sum(1).mean():.2g} a row on average."
-        return [_counted("Labels", note, [head.name for head in heads], targets.sum(0), len(targets))]
+        note = f"{len(heads)} labels, {np.nansum(targets, 1).mean():.2g} a row on average."
+        return [_counted("Labels", note, [head.name for head in heads], np.nansum(targets, 0), len(targets))]
     found = []
     for at, head in enumerate(heads[:MOST_HEADS]):
         title = f"Target: {head.name}" + f" ({at + 1} of {len(heads)})" * (len(heads) > 1)
+        rows = known_rows(targets[:, at])
+        if not len(truth := targets[rows, at]):
+            continue
         if head.classes:
-            counts = np.bincount(targets[:, at].astype(np.int64), minlength=len(head.classes))
+            counts = np.bincount(truth.astype(np.int64), minlength=len(head.classes))
             note = f"{len(counts)} {'ordered ' * head.ordinal}classes."
-            found.append(_counted(title, note, list(head.classes), counts, len(targets)))
+            found.append(_counted(title, note, list(head.classes), counts, len(truth)))
         else:
-            low, median, high = map(number, np.quantile(targets[:, at], [0, 0.5, 1]))
-            figure = histogram(target_axis(run, at, head.name), run.problem.space.learned(targets)[:, at])
+            low, median, high = map(number, np.quantile(truth, [0, 0.5, 1]))
+            figure = histogram(target_axis(run, at, head.name), run.problem.space.learned(targets)[rows, at])
             found.append(Distribution(title, f"From {low} to {high}, with a median of {median}.", [], figure))
     return found
 
