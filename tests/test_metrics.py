@@ -25,7 +25,7 @@ def guesses(classes):
     return truth, odds / odds.sum(1, keepdims=True)
 
 
-@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("classes", [2, 4, 18])
 @pytest.mark.parametrize(
     ("name", "reference", "options"),
     [
@@ -33,6 +33,8 @@ def guesses(classes):
         ("f1-macro", metrics.f1_score, {"average": "macro"}),
         ("f1-micro", metrics.f1_score, {"average": "micro"}),
         ("mcc", metrics.matthews_corrcoef, {}),
+        ("cohen-kappa", metrics.cohen_kappa_score, {}),
+        ("linear kappa", metrics.cohen_kappa_score, {"weights": "linear"}),
         ("qwk", metrics.cohen_kappa_score, {"weights": "quadratic"}),
     ],
 )
@@ -92,3 +94,39 @@ def test_usual_spellings_are_understood(alias, name):
 def test_an_unknown_metric_lists_the_known_ones():
     with pytest.raises(InputError, match=r"no metric 'dice'.*rmsle"):
         find_metric("dice")
+
+
+def test_blank_targets_are_not_scored():
+    truth, values = RANDOM.normal(size=(2, ROWS, 2))
+    blanked = np.where(np.arange(ROWS)[:, None] % 2 == [0, 1], truth, np.nan)
+    each = [metrics.root_mean_squared_error(truth[at::2, at], values[at::2, at]) for at in (0, 1)]
+    task = Task((Head("a"), Head("b")), "rmse")
+    assert score(task, blanked, Answers(values, np.zeros((ROWS, 2), int)), np.ones(ROWS)) == pytest.approx(
+        np.mean(each)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "options"),
+    [
+        ("f1-samples", metrics.f1_score, {"average": "samples", "zero_division": 1}),
+        ("f1-micro", metrics.f1_score, {"average": "micro"}),
+        ("f1-macro", metrics.f1_score, {"average": "macro"}),
+        ("subset-accuracy", metrics.accuracy_score, {}),
+    ],
+)
+def test_metrics_of_label_sets_agree_with_scikit_learn(name, reference, options):
+    truth, given = (RANDOM.random((2, ROWS, 3)) < 0.4) * 1
+    task = Task(tuple(Head(label, ("0", "1")) for label in "abc"), name, label_set=True)
+    expected = reference(truth, given, sample_weight=WEIGHT, **options)
+    assert score(task, truth * 1.0, Answers(np.zeros((ROWS, 6)), given), WEIGHT) == pytest.approx(expected)
+
+
+def test_gini_of_numbers_is_the_ratio_of_lorenz_areas():
+    truth = RANDOM.poisson(2, ROWS)
+    values = truth + RANDOM.normal(size=ROWS)
+
+    def area(order):
+        return (truth[np.argsort(-order)].cumsum() / truth.sum()).sum() - (ROWS + 1) / 2
+
+    assert ours("gini-numbers", truth, values, weight=np.ones(ROWS)) == pytest.approx(area(values) / area(truth))

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import polars as pl
 import pytest
-from competition.downloads import read
+from competition.downloads import read, read_frames
 from PIL import Image
 
 import medalist
@@ -145,3 +145,56 @@ def test_a_share_of_class_folders_of_images(tmp_path):
     competition = read(tmp_path, dict.fromkeys(names, picture.getvalue()), share=0.5)
     assert (competition.train_count, competition.test_count) == (pytest.approx(60, abs=6), 60)
     assert competition.targets.mean() == pytest.approx(0.5, abs=0.1)
+
+
+def with_a_rare_class():
+    """Sorted by class, with three rows of one class in the middle."""
+    return rows(y=np.repeat(["high", "jammed", "low"], [9_001, 3, ROWS - 9_004]))
+
+
+def holds_the_rare_class(competition, head=0):
+    truth = np.array(competition.task.heads[head].classes)[competition.targets[:, head].astype(int)]
+    assert ids(competition)[truth == "jammed"].tolist() == [9_001, 9_002, 9_003]
+    assert np.average(truth == "jammed", weights=competition.weight) == pytest.approx(3 / ROWS, rel=0.2)
+    assert np.average(truth == "high", weights=competition.weight) == pytest.approx(0.45, abs=0.05)
+    assert competition.train_count < ROWS / 10
+    assert (np.diff(ids(competition)) > 0).all()
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl", "parquet"])
+def test_a_class_of_three_rows_is_in_the_share(tmp_path, form):
+    frame, content = with_a_rare_class(), io.BytesIO()
+    getattr(frame, f"write_{form.replace('jsonl', 'ndjson')}")(content)
+    contents = {f"train.{form}": content.getvalue(), "test.csv": frame[:50].drop("y")}
+    holds_the_rare_class(read(tmp_path, contents, share=0.05))
+
+
+@pytest.mark.parametrize("layout", ["frame", "keyed labels", "labels in order", "shards", "second target", "cp949"])
+def test_a_rare_class_is_found_however_train_is_laid_out(tmp_path, layout):
+    frame = with_a_rare_class()
+    test, features = frame[:50].drop("y"), frame.drop("y")
+    if layout == "frame":
+        return holds_the_rare_class(read_frames({"train": frame, "test": test}, share=0.05))
+    contents = {
+        "keyed labels": {"train.csv": features, "labels.csv": frame.select("id", "y").reverse()},
+        "labels in order": {"train.csv": features, "labels.csv": frame.select("y")},
+        "shards": {"train/part0.csv": frame[:10_000], "train/part1.csv": frame[10_000:]},
+        "second target": {"train.csv": frame.with_columns(z=pl.col("id") % 2)},
+        "cp949": {"train.csv": frame.with_columns(비고=pl.lit("정상 작동")).write_csv().encode("cp949")},
+    }[layout]
+    targets = ("z", "y") if layout == "second target" else ("y",)
+    competition = read(tmp_path, contents | {"test.csv": test}, share=0.05, target=targets)
+    return holds_the_rare_class(competition, len(targets) - 1)
+
+
+def test_a_rare_label_of_a_set_is_in_the_share(tmp_path):
+    frame = rows(y=[["a", "b", "a b"][row % 3] if row != 9_001 else "c" for row in range(ROWS)])
+    competition = read(tmp_path, {"train.csv": frame, "test.csv": frame[:50].drop("y")}, share=0.05)
+    assert [head.name for head in competition.task.heads] == ["a", "b", "c"]
+
+
+def test_check_knows_a_rare_class(tmp_path):
+    frame = with_a_rare_class()
+    inspected(tmp_path, {"train.csv": frame, "test.csv": frame[:50].drop("y")})
+    frame[:50].select("id", y=pl.lit("jammed")).write_csv(tmp_path / "mine.csv")
+    assert medalist.check(tmp_path / "mine.csv", tmp_path / "inspected") == []

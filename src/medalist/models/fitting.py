@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from medalist.metrics.task import head_slices, total_width
+from medalist.metrics.task import head_slices, known_rows, total_width
 from medalist.models.family import Family
 from medalist.models.job import Fit, Job, NothingToLearn
 from medalist.storage import CHUNK_CELLS, row_chunks, spilled_array
@@ -37,7 +37,7 @@ def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
     chosen: dict[str, float] = {}
     for done, block in enumerate(blocks):
         prefix = f"{block[0]}:"
-        known = ~np.isnan(job.targets[:, block[0]])
+        known = ~np.isnan(job.targets[:, block]).all(1)
         scored = known[job.valid]
         part = replace(
             job,
@@ -91,11 +91,17 @@ def predict_models(family: Family, models: list[Model], view: Any, rows: np.ndar
 
 
 def _blocks(family: Family, job: Job[Any]) -> list[list[int]]:
-    """The heads that are learned together. They are adjacent, and blank in the same rows."""
+    """The heads that are learned together. They are adjacent and, unless the family masks, blank in the same rows."""
     heads = range(len(job.class_counts))
     if not family.joint:
         return [[head] for head in heads]
+    if _masks_blanks(family):
+        return [list(heads)]
     return [list(block) for _, block in groupby(heads, lambda head: np.isnan(job.targets[:, head]).tobytes())]
+
+
+def _masks_blanks(family: Family) -> bool:
+    return bool(getattr(family.load(), "MASKS_BLANKS", False))
 
 
 def _held_out(
@@ -122,20 +128,21 @@ def _predict_piece(family: Family, piece: Piece[Any], view: Any, rows: np.ndarra
 
 
 def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any], Fit[Any]]:
-    slices, seen = head_slices(job.class_counts), job.targets[job.train].astype(np.float64)
+    slices, targets = head_slices(job.class_counts), job.targets.astype(np.float64)
+    seen = [truth[known_rows(truth)] for truth in targets[job.train].T]
     scale, offset = np.ones(slices[-1].stop, np.float32), np.zeros(slices[-1].stop, np.float32)
-    targets = np.nan_to_num(job.targets.astype(np.float64))
-    for head, columns in enumerate(slices):
-        if not job.class_counts[head] and len(seen):
-            scale[columns], offset[columns] = seen[:, head].std() or 1, seen[:, head].mean()
+    targets = targets if _masks_blanks(family) else np.nan_to_num(targets)
+    for head, (truth, columns) in enumerate(zip(seen, slices, strict=True)):
+        if not job.class_counts[head] and len(truth):
+            scale[columns], offset[columns] = truth.std() or 1, truth.mean()
             targets[:, head] = (targets[:, head] - offset[columns]) / scale[columns]
     if score := job.score:
         job = replace(job, score=lambda rows, predictions: score(rows, predictions * scale + offset))
-    if (seen != seen[:1]).any():
+    if any((truth != truth[:1]).any() for truth in seen):
         with suppress(NothingToLearn):
             fit = family.load().fit(replace(job, targets=targets.astype(np.float32)), settings)
             return Piece(fit.weights, scale, offset), fit
-    for truth, classes, columns in zip(seen.T, job.class_counts, slices, strict=True):
+    for truth, classes, columns in zip(seen, job.class_counts, slices, strict=True):
         if classes:
             counts = np.bincount(truth.astype(np.int64), minlength=classes) if len(truth) else np.ones(classes)
             offset[columns] = counts / counts.sum()

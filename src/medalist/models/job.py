@@ -2,6 +2,9 @@
 
 Weights are values that `medalist.storage` can keep. `fit` is a pure function of its job and settings: chance comes
 from `job.seed` and time from `job.clock`. Predictions are float32 matrices laid out as `medalist.metrics.task` says.
+
+A joint family whose module sets `MASKS_BLANKS` is given NaN where a row lacks a target. Any other is fitted once for
+each run of heads that are blank in the same rows, on the rows that have them.
 """
 
 from collections.abc import Callable
@@ -91,11 +94,13 @@ def row_losses(job: Job[Any], rows: np.ndarray, predictions: np.ndarray) -> np.n
     """The training loss of each of `rows`, as the mean over heads."""
     total = np.zeros(len(rows))
     for head, columns in enumerate(head_slices(job.class_counts)):
-        truth, values = job.targets[rows, head], predictions[:, columns]
+        blank, values = np.isnan(job.targets[rows, head]), predictions[:, columns]
+        truth = np.where(blank, 0, job.targets[rows, head])
         if job.class_counts[head]:
-            total -= np.log(np.maximum(values[np.arange(len(rows)), truth.astype(np.int64)], 1e-7))
+            losses = -np.log(np.maximum(values[np.arange(len(rows)), truth.astype(np.int64)], 1e-7))
         else:
-            total += np.abs(truth - values[:, 0]) ** (2 if job.loss == "squared" else 1)
+            losses = np.abs(truth - values[:, 0]) ** (2 if job.loss == "squared" else 1)
+        total += np.where(blank, 0, losses)
     return total / len(job.class_counts)
 
 

@@ -187,7 +187,7 @@ def _with_members(outputs: Tensor) -> Tensor:
 
 
 def _loss(outputs: Tensor, targets: Tensor, weight: Tensor, job: Job[Any], smoothing: float) -> Tensor:
-    outputs = _with_members(outputs)
+    outputs, known, targets = _with_members(outputs), ~targets.isnan(), targets.nan_to_num()
     losses = []
     for head, columns in enumerate(head_slices(job.class_counts)):
         values, truth = outputs[..., columns], targets[:, head, None].expand(outputs.shape[:2])
@@ -199,7 +199,7 @@ def _loss(outputs: Tensor, targets: Tensor, weight: Tensor, job: Job[Any], smoot
         else:
             gap = values[..., 0] - truth
             losses.append(gap.square() if job.loss == "squared" else gap.abs())
-    return (torch.stack(losses) * weight[:, None]).mean()
+    return (torch.stack(losses) * (known.T * weight)[..., None]).mean()
 
 
 def _measure(network: nn.Module, batch: Batcher, job: Job[Any], step: int, half_precision: bool) -> CurvePoint:

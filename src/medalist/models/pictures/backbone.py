@@ -25,6 +25,7 @@ from medalist.models.pictures.planes import AnyView, warped_pictures
 from medalist.models.pictures.warps import fixed_warps
 from medalist.models.torch_loop import Schedule, export_tensors, import_tensors, infer, start, train
 
+MASKS_BLANKS = True
 DEFAULT_MODEL = "timm/resnet18.a1_in1k"
 SIDES = (64, 96, 128, 160, 224)
 FEWEST_TUNING_EPOCHS = 2

@@ -37,6 +37,8 @@ BALANCE = 33.0
 """The multiplications for a row that pay best, as a multiple of the rows that training then passes over."""
 LAST_SIDE = 4
 
+MASKS_BLANKS = True
+
 
 class Settings(AugmentedSettings, frozen=True):
     side: Annotated[int, Meta(ge=4)] | None = None

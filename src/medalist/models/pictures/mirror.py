@@ -1,5 +1,6 @@
 """Whether a picture's mirror image has the same targets: so for clothes and doodles, not for digits or arrows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ LEAST_SKILL = 0.6
 
 def mirroring_keeps_targets(job: Job[Any]) -> bool:
     """Judge by nearest neighbours: mirror images must guide to the targets alone, and not mislead among the rest."""
+    if (blank := np.isnan(job.targets[job.train])).any():
+        # Neighbours must have the same targets to compare, so the commonest target decides alone.
+        head = int(blank.sum(0).argmin())
+        train, counts = job.train[~blank[:, head]], job.class_counts[head : head + 1]
+        job = replace(job, train=train, targets=job.targets[:, [head]], class_counts=counts)
     if len(job.train) <= 2 * NEIGHBOURS:
         return False
     plain, mirrored, both = _neighbour_skills(job)

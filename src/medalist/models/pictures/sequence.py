@@ -17,6 +17,7 @@ from medalist.models.pictures.layers import Head, MeanPool, Residual, convolutio
 from medalist.models.pictures.paths import Paths, warped_paths
 from medalist.models.torch_loop import export_tensors, import_tensors, start
 
+MASKS_BLANKS = True
 FEATURES = 16
 AIR = 0.3
 """How much the pen's way through the air counts toward the length of its path."""

@@ -16,6 +16,7 @@ from medalist.models.sentence.weights import Attention, Example, Settings, Weigh
 
 __all__ = ["Settings", "Weights", "fit", "predict"]
 
+MASKS_BLANKS = True
 NARROWEST = 32
 FEWEST_STEPS = 200
 PREDICTION_ROWS = 64

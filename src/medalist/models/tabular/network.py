@@ -17,6 +17,7 @@ from medalist.models.job import Fit, Job
 from medalist.models.tabular.design import Design, FeatureChoice, learn_design
 from medalist.models.torch_averaging import train_averaged
 
+MASKS_BLANKS = True
 MOST_EMBEDDED = 48
 SAMPLED_ROWS = 4000
 

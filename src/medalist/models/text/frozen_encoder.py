@@ -15,6 +15,8 @@ from medalist.models.job import Fit, Job
 if TYPE_CHECKING:
     from medalist.features.text.embeddings import View
 
+MASKS_BLANKS = True
+
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     units: Count = 256

@@ -11,6 +11,8 @@ from medalist.models import torch_loop
 from medalist.models.bounds import Positive
 from medalist.models.job import Fit, Job
 
+MASKS_BLANKS = True
+
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     pretrained: str = ""

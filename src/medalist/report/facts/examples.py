@@ -52,7 +52,7 @@ def gallery(run: StoredRun) -> list[tuple[str, Picture | None]]:
         groups = np.split(rows, np.flatnonzero(np.diff(run.problem.targets[rows, 0])) + 1)
         rows = np.concatenate([group[: max(shown // len(classes), 1)] for group in groups])
     rows = rows[np.linspace(0, len(rows) - 1, min(shown, len(rows))).astype(np.int64)]
-    return [(spell_targets(run.task, run.problem.targets[row]), _picture(run, row)) for row in rows]
+    return [(spell_targets(run.task, run.problem.targets[row]), _picture(run, row)) for row in rows.tolist()]
 
 
 def worst(run: StoredRun) -> Worst:
