@@ -1,6 +1,6 @@
 """Arguments of the Python interface and the command line that are easily given wrongly."""
 
-import zipfile
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +41,9 @@ def test_an_option_that_the_data_cannot_meet_is_named(options, message):
 
 
 def test_runs_takes_one_folder(tmp_path):
-    with zipfile.ZipFile(Path(__file__).parent / "fixtures" / "format-2.zip") as archive:
+    with tarfile.open(Path(__file__).parent / "fixtures" / "format-2.tar.xz") as archive:
         archive.extractall(tmp_path)
-    assert medalist.runs(str(tmp_path))["run"].to_list() == [str(tmp_path / "run")]
+    assert medalist.runs(str(tmp_path / "days"))["run"].to_list() == [str(tmp_path / "days" / "run")]
 
 
 @pytest.mark.parametrize(

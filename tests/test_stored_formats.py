@@ -70,9 +70,8 @@ def test_a_stored_run_resumes_with_its_work(stored, tmp_path):
     options = {"metric": "f1", "folds": 2, "views": before.origin.options["views"], "fixed_plan": True, "quiet": True}
     after = medalist.run(stored / "museum" / "download", models="lightgbm,linear", out=out, **options).record
     assert after.format == FORMAT
-    assert {model.name for model in after.models} > {
-        model.name for model in before.models if model.family != "sentence"
-    }
+    assert {model.name: model.cv for model in after.models}["lightgbm"] == before.models[0].cv
+    assert "linear" in {model.name for model in after.models}
 
 
 def test_every_stored_type_resolves():

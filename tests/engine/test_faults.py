@@ -164,3 +164,11 @@ def test_opening_a_run_executes_nothing_from_it(download, copy, tmp_path):
         run.predict(download)
     medalist.run(download, out=copy, **QUICK).predict(download)
     assert not (tmp_path / "executed").exists()
+
+
+def test_compiled_models_run_where_no_cache_can_be_written(download, tmp_path, monkeypatch):
+    # Root may write anywhere, so Numba is told to look only in a folder that cannot exist.
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(download / "train.csv" / "cache"))
+    options = QUICK | {"models": "forest", "folds": 2, "fixed_plan": True}
+    assert medalist.run(download, out=tmp_path / "run", **options).cv > 0.9

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from contests import every_kind_of_data, table, write_contest
 from hypothesis import given, settings
@@ -88,3 +89,17 @@ def test_pseudo_labels_are_tried_unless_test_rows_are_forbidden(tmp_path, column
         run = medalist.run(contest.folder, time=120, out=tmp_path / f"run-{train_only}", **options)
         assert any(model.name.endswith("+pseudo") for model in run.record.models) != train_only
         assert not run.record.failures
+
+
+@pytest.mark.parametrize("key", ["id", "clinic"])
+def test_extra_rows_never_train_the_fold_of_their_group(tmp_path, key):
+    """The group is the start of the id, or a column that only train has."""
+    rows = FEATURES.with_columns(id=pl.format("g{}_{}", pl.int_range(800) // 8, pl.int_range(800)))
+    folder = write_contest(tmp_path / "download", rows, {"y": SIGNAL}).folder
+    train = pl.read_csv(folder / "train.csv").with_columns(clinic=pl.int_range(600) // 8)
+    train.write_csv(folder / "train.csv")
+    train.with_columns(pl.col("id") + "b", pl.col("size") + 1).write_csv(extra := tmp_path / "more.csv")
+    with understood(folder, None, {"extra": [extra], "group": "clinic" if key == "clinic" else None}) as read:
+        folds = read.split()[1]
+    assert folds.column == key
+    np.testing.assert_array_equal(folds.trains[:, 600:], folds.trains[:, :600])

@@ -1,5 +1,8 @@
 """Plans that fit the memory and the time, and predictions handled in chunks."""
 
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -74,3 +77,10 @@ def test_many_predictions_lie_in_a_file(monkeypatch):
 def test_the_best_columns_are_those_that_a_stable_sort_gives():
     scores = np.random.default_rng(0).integers(4, size=(50, 6))
     assert np.array_equal(best_columns(scores, 3), np.argsort(-scores, axis=1, kind="stable")[:, :3])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_limit_on_addresses_counts():
+    code = "from medalist.engine.plans.capacity import memory_limit; print(memory_limit())"
+    limited = ["sh", "-c", 'ulimit -v 3000000; exec "$0" -c "$1"', sys.executable, code]
+    assert int(subprocess.run(limited, stdout=subprocess.PIPE, check=True).stdout) < 3.1e9

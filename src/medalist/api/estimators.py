@@ -67,6 +67,8 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
         if len(target) < 2:
             raise ValueError("Cannot validate a model on 1 sample.")
         metric = find_metric(self.metric or self._default_metric)
+        if metric.name == "gini" and (is_regressor(self) or target.max() > 1):
+            metric = find_metric("gini-numbers")
         if (metric.wants == "number") != is_regressor(self):
             scored, other = ("numbers", "Regressor") if metric.wants == "number" else ("classes", "Classifier")
             raise InputError(f"metric: {metric.name} scores {scored}. Choose another, or use Medalist{other}.")

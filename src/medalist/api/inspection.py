@@ -22,6 +22,7 @@ from medalist.competition.reading import Competition, read_competition
 from medalist.competition.schema import Decision, Kind, Link
 from medalist.competition.share import GLANCE
 from medalist.engine.plans.capacity import reading_allowance
+from medalist.terminal import printable
 from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
 from medalist.validation.folds import Folds
@@ -66,7 +67,7 @@ class Inspection(Struct, frozen=True):
         lines.append("columns:")
         for (kind, reason), names in sorted(alike.items()):
             lines.append(f"  {kind}: {listing(names, MOST_LISTED_COLUMNS)} ({reason})")
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 class Understood(NamedTuple):

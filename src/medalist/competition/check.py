@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from medalist.competition.labels import in_natural_order
 from medalist.competition.layout import AnswerColumn, Layout
 from medalist.competition.names import listing
 from medalist.competition.numbers import as_key, as_number
@@ -81,7 +82,10 @@ def _expected_answers(header: list[str], competition: Competition) -> tuple[Answ
     if tuple(header) == _header(layout):
         return layout.answers
     # With no sample, the metric decides between one label and a column for each class.
-    if not layout.from_sample and head.classes and header == [*competition.sheet.ids.columns, *head.classes]:
+    orders = [
+        [*competition.sheet.ids.columns, *classes] for classes in (head.classes, in_natural_order([*head.classes]))
+    ]
+    if not layout.from_sample and head.classes and header in orders:
         return tuple(AnswerColumn(name, "probability") for name in head.classes)
     return None
 

@@ -72,7 +72,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
     test = roles.test.table if roles.test else None
     if folders:
         test = unlabelled_image_table(images)
-        decisions.append(Decision("train", folders.label, "a folder of images for each class"))
+        decisions.append(Decision("train", folders.label, "a row for each image, labelled by its folder or its name"))
     sample = roles.sample.table if roles.sample else None
     labels = roles.labels.table if roles.labels else None
     unstacked = None

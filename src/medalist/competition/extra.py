@@ -27,7 +27,9 @@ def with_extra_rows(competition: Competition, path: Path, options: Options, scra
         or len(files := list_download(path, scratch / f"extra {competition.train_count}").tables) != 1
     ):
         raise InputError(f"--extra: {path} is not a file with one table. Name such a file.")
-    table = read_table(files[0].path, str(path)).named_like([*schema.file_columns, *names])
+    table = read_table(files[0].path, str(path)).named_like(
+        [*schema.file_columns, *names, *competition.train_extras.columns]
+    )
     table = tidy(table, options, schema.spellings.get(schema.main_table))
     ids = {*schema.names("id"), *schema.names("ignored")}
     absent = [name for name in (*schema.file_columns, *names) if name not in table.columns]
@@ -38,6 +40,11 @@ def with_extra_rows(competition: Competition, path: Path, options: Options, scra
     frame = table.frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent).filter(kept)
     rows, _ = read_new_rows(frame, schema, competition.layout, competition.stored_sides, scratch)
     main, count, added = competition.rows.main, competition.train_count, len(frame)
+    # One of these may be the groups' key.
+    extras = frame.select(
+        (pl.col(name) if name in frame else pl.repeat(None, added)).cast(pl.String).alias(name)
+        for name in competition.train_extras.columns
+    )
     blanks = "" if kept.all() else f"; {(~kept).sum():,} more have no target"
     return replace(
         competition,
@@ -46,6 +53,7 @@ def with_extra_rows(competition: Competition, path: Path, options: Options, scra
         targets=np.vstack([competition.targets, targets[kept]]),
         weight=np.append(competition.weight, np.full(added, competition.weight.mean())),
         train_ids=pl.concat([competition.train_ids, competition.train_ids.clear(added)]),
+        train_extras=pl.concat([competition.train_extras, extras]),
         decisions=[
             *competition.decisions,
             Decision("extra", f"{added:,} rows of {path.name}", f"never validated on{blanks}"),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from medalist.competition.expressions import columns_where
-from medalist.competition.names import sounds_like_key
+from medalist.competition.names import TIME_WORDS, sounds_like_key, words
 from medalist.competition.numbers import number_columns
 from medalist.competition.numeric_dates import SMALLEST_DATE, date_evidence
 from medalist.competition.profile import Profile, profile_columns
@@ -15,6 +15,7 @@ from medalist.competition.schema import Column, Kind
 from medalist.competition.spelling import MOSTLY
 
 _FEW_VALUES = 50
+_KINDS_OF_THING = ("class", "type", "group", "category", "kind", "dept", "department")
 # YYYYMM, less a few zeros for missing dates.
 _SHORTEST_DATES = 4
 
@@ -118,10 +119,12 @@ def _integer_codes(train: pl.DataFrame, test: pl.DataFrame | None, names: list[s
             continue
         if len(values) == rows == len(train):
             counts_rows = rows > _FEW_VALUES and values[0] <= 1 and values[-1] - values[0] == rows - 1
-            if sounds_like_key(name) or counts_rows:
+            if sounds_like_key(name) or (counts_rows and not TIME_WORDS.intersection(words(name))):
                 codes[name] = "id", "a different whole number in every row"
         elif sounds_like_key(name):
             codes[name] = "category", "whole numbers under a key's name"
+        elif name.lower().endswith(_KINDS_OF_THING) and 3 < len(values) < min(values[-1] - values[0], rows / 5):
+            codes[name] = "category", "whole numbers with gaps, under the name of a kind of thing"
         elif test is not None and rows >= 1.5 * len(values) and _is_new_in_test(values, test[name]):
             codes[name] = "category", "whole numbers that repeat, and are all new in test"
         elif _is_arbitrary(values, counts):

@@ -194,8 +194,7 @@ def _answer_columns(train: Table, sample: Table | None, targets: Targets, task: 
             ranked = tuple(label.replace(" ", "_") for label in head.classes)
             columns.append(AnswerColumn(name, "ranking", index, top=top, labels=ranked))
         elif metric.wants == "probability" and len(head.classes) == 2:
-            named = match_names([name], head.classes).get(name, head.classes[1])
-            columns.append(AnswerColumn(name, "probability", index, head.classes.index(named)))
+            columns.append(AnswerColumn(name, "probability", index))
         else:
             labels = _as_train_writes(train, head)
             if sample and not (labels != head.classes and sample.as_written(name).drop_nulls().is_in(labels).all()):

@@ -13,6 +13,7 @@ from medalist.errors import InputError
 TRAIN_WORDS = frozenset({"train", "training"})
 TEST_WORDS = frozenset({"test", "testing"})
 HALF_WORDS = TRAIN_WORDS | TEST_WORDS
+TIME_WORDS = {"time", "timestamp", "date", "day", "week", "month", "year", "period", "step", "era", "t", "dt", "season"}
 _KEY_WORDS = {"id", "key", "code", "cd", "no", "uuid", "guid", "zip", "zipcode", "postcode", "sku"}
 _KEY_ENDINGS = ("코드", "번호", "コード", "番号", "编号")
 

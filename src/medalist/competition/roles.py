@@ -75,7 +75,7 @@ def assign_roles(sources: list[Source], options: Options, has_files: bool = Fals
     trains = [s for s in free if s.words & TRAIN_WORDS and s not in label_files]
     tests = [s for s in free if s.words & TEST_WORDS and not s.words & (TRAIN_WORDS | _LABEL_WORDS)]
     tests = [s for s in tests if not sounds_like_sample(s.name.stem)] or tests
-    unmarked = [s for s in free if s not in tests and s.name.suffix != ".txt"]
+    unmarked = [s for s in free if s not in tests and s.name.suffix not in {".txt", ".dat", ".data"}]
     if not (trains or label_files or told["train"]) and len(unmarked) > 1:
         widest = max(unmarked, key=lambda source: len(columns_of(source)))
         sample = sample or find_sample([s for s in unmarked if s is not widest], widest, next(iter(tests), None))

@@ -57,7 +57,7 @@ def read_rows(
     keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
     indexes = [ImageIndex(contents.images, test=bool(half)) for half in range(len(halves))]
     columns = main_columns(
-        frames[0], frames[1] if test and not stub else None, told, layout.id_sources, keys, indexes[0]
+        frames[0], frames[1] if test and not stub else None, told, layout.id_sources, keys, indexes[0], train.categories
     )
     unread = unread_files(contents, columns)
     columns = list(without_file_names(columns, frames[0], unread, {*keys, *told}))

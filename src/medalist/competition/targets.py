@@ -71,7 +71,9 @@ def find_targets(train: Table, test: Table | None, sample: Table | None, options
     told = find_names(options.target, train.columns, "--target", train.label)
     reserved = match_names([*options.id, *options.ignore, options.weight or ""], train.columns).values()
     given = _given_columns(train, test, sample) if test else set()
-    possible = told or [name for name in train.columns if name not in reserved]
+    possible = told or [
+        name for name in train.columns if name not in reserved and not name.startswith("__index_level_")
+    ]
     hidden = told or [name for name in possible if name not in given]
 
     def found(names: list[str], answers: list[str], reason: str, guess: bool = False) -> Targets:

@@ -54,10 +54,12 @@ def export_tables(folder: RunFolder) -> dict[str, pl.DataFrame]:
 def run_predictions(folder: RunFolder, like: RunFolder) -> Predictions:
     problem, reference = folder.load_problem(), like.load_problem()
     theirs, ours = folder.load_reading(), like.load_reading()
-    same_rows = np.array_equal(problem.targets, reference.targets) and problem.test_count == reference.test_count
-    same_ids = theirs.train_ids.equals(ours.train_ids) and theirs.sheet.ids.equals(ours.sheet.ids)
-    if problem.task != reference.task or not (
-        same_rows and same_ids and len(theirs.sheet.rows) == len(ours.sheet.rows)
+    if not (
+        (problem.task, problem.test_count) == (reference.task, reference.test_count)
+        and np.array_equal(problem.targets, reference.targets, equal_nan=True)
+        and theirs.train_ids.equals(ours.train_ids)
+        and theirs.sheet.ids.equals(ours.sheet.ids)
+        and np.array_equal(theirs.sheet.rows, ours.sheet.rows)
     ):
         raise InputError(f"{folder.path} and {like.path} differ in their data, task or metric, so they cannot blend.")
     if not np.array_equal(problem.folds.fold, reference.folds.fold):

@@ -18,6 +18,9 @@ from medalist.metrics.task import Answers, total_width
 from medalist.storage import row_chunks, spilled_array
 
 MOST_BLENDED_CELLS = 40_000_000
+MOST_FOLD_CELLS, FEWEST_FOLD_ROWS = 10_000_000, 1000
+"""With thousands of classes, only so many of a fold's probabilities are judged."""
+WIDE = 1000
 TRIAL_WEIGHT = 0.08
 
 
@@ -94,7 +97,7 @@ class Judge:
             members, rows, (blend, nested) = self._best_blend(self._admitted(roster, usable), assessed, usable)
             estimate = self._estimate(nested, rows)
         else:
-            members, rows, estimate = [], rows[:10_000], Estimate()
+            members, rows, estimate = [], rows[: min(10_000, MOST_FOLD_CELLS // 10 // self._width)], Estimate()
             nested = np.tile(prior, (len(rows), 1))
             blend = Blend([], 1, None, fit_rules(nested, self._all.take(rows)))
         ensemble = Ensemble(
@@ -120,8 +123,9 @@ class Judge:
 
     def fold_score(self, recipe: str, fold: int) -> float | None:
         """A quick figure for the progress display."""
-        evidence = self._all.take(np.flatnonzero(self._problem.folds.fold == fold))
-        return quick_score(self._folder.load_result(recipe, fold).valid, evidence)
+        rows = np.flatnonzero(self._problem.folds.fold == fold)
+        some = slice(None, None, 1 + len(rows) * self._width // MOST_FOLD_CELLS)
+        return quick_score(self._folder.load_result(recipe, fold).valid[some], self._all.take(rows[some]))
 
     def could_help(self, recipe: Recipe, folds: int, ensemble: Ensemble) -> bool:
         """Whether a little of the recipe improves the ensemble, on the first `folds`."""
@@ -133,6 +137,9 @@ class Judge:
 
     def _usable(self, roster: list[Member]) -> np.ndarray:
         usable = self._all.weight > 0
+        if self._width > WIDE:
+            most = max(MOST_FOLD_CELLS / self._width, FEWEST_FOLD_ROWS)
+            usable &= np.random.default_rng(0).random(len(usable)) < most / (self._problem.folds.fold == 0).sum()
         for view in {recipe.view for member in roster for recipe in member.recipes if recipe.view}:
             if (broken := self._folder.load_notes(view).broken) is not None:
                 usable &= ~broken[: len(usable)]
@@ -146,9 +153,10 @@ class Judge:
         fold_of = self._problem.folds.fold
         predictions = np.empty((len(rows), self._width), np.float32)
         for fold in np.unique(fold_of[rows]):
-            mean = np.mean([self._folder.load_result(recipe.name, fold).valid for recipe in member.recipes], axis=0)
             inside = fold_of[rows] == fold
-            predictions[inside] = mean[np.searchsorted(np.flatnonzero(fold_of == fold), rows[inside])]
+            places = np.searchsorted(np.flatnonzero(fold_of == fold), rows[inside])
+            results = [self._folder.load_result(recipe.name, fold) for recipe in member.recipes]
+            predictions[inside] = np.mean([result.valid[places] for result in results], axis=0)
         return predictions
 
     def _test_predictions(self, unit: Contribution) -> np.ndarray:

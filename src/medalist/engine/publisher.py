@@ -1,5 +1,6 @@
 """Writes a verdict to the run folder: the ensemble, the submission and `run.json`, each in one step."""
 
+import re
 import shutil
 import time
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from msgspec import structs
 
 from medalist import storage
 from medalist.competition.layout import Layout
+from medalist.competition.schema import Decision
 from medalist.competition.submission import Sheet, answer_frame, as_submitted, submission_bytes
 from medalist.engine.judge import Verdict
 from medalist.engine.record import Ensemble, Moment, Problem, RunRecord
@@ -63,6 +65,7 @@ class Publisher:
         )
         self.note(
             **verdict.estimate._asdict(),
+            decisions=[self._as_run(decision, verdict.estimate.cv_folds) for decision in self.record.decisions],
             stacked=verdict.ensemble.blend.stacker is not None,
             models=verdict.models,
             roster=verdict.roster,
@@ -74,6 +77,15 @@ class Publisher:
         for older in self._folder.ensemble(name).parent.iterdir():
             if older.name != name:
                 shutil.rmtree(older, ignore_errors=True)
+
+    def _as_run(self, decision: Decision, folds: int) -> Decision:
+        """The decision on the folds says how many of them `cv` rests on, where that is not all."""
+        if decision.subject != "validation":
+            return decision
+        planned = re.sub(r"^\d+ of ", "", decision.value)
+        return structs.replace(
+            decision, value=f"{folds} of {planned}" if 0 < folds < len(self._problem.folds) else planned
+        )
 
     def note(self, **changes: Any) -> None:
         self.record = structs.replace(self.record, seconds=round(time.monotonic() - self._zero, 2), **changes)

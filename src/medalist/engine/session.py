@@ -82,13 +82,17 @@ class Session:
     def fingerprint(self) -> str:
         return fingerprint(self.competition, self.problem, self.own.digest(self.schema, self.rows))
 
+    @property
+    def learns_from_test(self) -> bool:
+        return self.competition.has_real_test and not self.options.train_only
+
     def diagnose(self, deadline: float) -> tuple[np.ndarray, list[Finding]]:
         """Each training row's likeness to the test rows, and the findings, as far as they come by `deadline`."""
         shift, leaks = Shift(np.ones(self.competition.train_count), []), []
         try:
             with until(deadline):
                 # Time folds already mirror how later rows differ, and an own metric may take no weights.
-                if not (self.options.train_only or self.folds.kind == "time" or self.own.metric):
+                if self.learns_from_test and not (self.folds.kind == "time" or self.own.metric):
                     shift = find_shift(self.schema, self.rows.main, self.competition.train_count)
                 leaks = find_leaks(self.competition, self.folds)
         except OutOfTime:

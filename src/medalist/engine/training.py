@@ -114,8 +114,7 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
             publisher.publish(publisher.prepare(judge.verdict([])))
         publisher.note(failures={}, findings=findings, decisions=publisher.record.decisions + left_out)
         session.empty_rows()
-        pseudo_labels = bool(problem.test_count) and not options.train_only
-        encores = Encores(agenda, seconds, options.settings, pseudo_labels, request.fixed_plan)
+        encores = Encores(agenda, seconds, options.settings, session.learns_from_test, request.fixed_plan)
         reserve = blend_seconds(plan, situation)
         Scheduler(agenda, encores, workers, judge, publisher, progress, reserve).run(request.deadline)
         is_early = request.deadline - time.monotonic() > max(EARLY_SHARE * seconds, EARLY_SECONDS)

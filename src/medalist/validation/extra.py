@@ -1,12 +1,15 @@
 """Extra rows train every fold whose validation rows they would not give away."""
 
 import numpy as np
+import polars as pl
 from msgspec import structs
 
+from medalist.competition.expressions import applied
+from medalist.competition.numbers import as_key
 from medalist.competition.reading import Competition
 from medalist.validation.dealing import codes_by_appearance
 from medalist.validation.folds import PARTS, Folds
-from medalist.validation.groups import group_codes, row_hashes
+from medalist.validation.groups import ID_PARTS, group_codes, row_hashes
 from medalist.validation.times import times_of
 
 
@@ -17,9 +20,12 @@ def folds_with_extra_rows(folds: Folds, competition: Competition) -> Folds:
         return folds
     # Copies of a validation row, and rows of its group, stay out of its fold.
     kinships = [row_hashes(competition)[:count]]
-    column = competition.rows.main[:count].get_column(folds.column or "", default=None)
+    column = (competition.rows.main[:count].to_dict() | competition.train_extras.to_dict()).get(folds.column or "")
     if folds.kind == "group" and column is not None:
-        kinships.append(group_codes(column))
+        keys = [column.cast(pl.String), *(column.cast(pl.String).str.extract(part) for part in ID_PARTS.values())]
+        codes = [group_codes(applied(as_key, cells)) for cells in keys]
+        # The groups may be a part of the column, and then it is one that no fold splits.
+        kinships += sorted((each for each in codes if _is_whole(each[:own], folds)), key=lambda each: -each.max())
     trains = np.ones((len(folds), count - own), bool)
     for fold, allowed in enumerate(trains):
         validated = folds.fold == fold
@@ -34,3 +40,7 @@ def folds_with_extra_rows(folds: Folds, competition: Competition) -> Folds:
         trains=np.hstack([folds.trains, trains]),
         parts=np.append(folds.parts, codes_by_appearance(kinships[-1][own:]) % PARTS),
     )
+
+
+def _is_whole(groups: np.ndarray, folds: Folds) -> bool:
+    return len(np.unique(groups * (len(folds) + 1) + folds.fold)) == len(np.unique(groups))

@@ -13,6 +13,7 @@ from medalist.competition.reading import Competition
 from medalist.validation.dealing import codes, codes_by_appearance
 from medalist.validation.likeness import likeness
 
+ID_PARTS = {"first": r"^([^_\-/:.|]+)[_\-/:.|]", "leading": r"^(.+)[_\-/:.|][^_\-/:.|]+$"}
 _FEWEST_TEST_ROWS = 10
 _UNIT_WORDS = {"patient", "subject", "participant", "speaker", "session", "recording", "user", "customer", "group"}
 """Things that yield several rows each, and of which a hidden test set has others."""
@@ -167,7 +168,7 @@ def _possible_keys(competition: Competition) -> list[_Key]:
     keys = [_Key(name, "", main[name]) for name in schema.names("category", "id", "text", "datetime")]
     keys += [_Key(name, "", main[name]) for name in whole_number_columns(main, schema.names("number"))]
     for name in schema.names("id"):
-        for part, pattern in (("first", r"^([^_\-/:.|]+)[_\-/:.|]"), ("leading", r"^(.+)[_\-/:.|][^_\-/:.|]+$")):
+        for part, pattern in ID_PARTS.items():
             cells = main[name].str.extract(pattern)
             if not cells.has_nulls():
                 keys.append(_Key(name, f"{part} part of ", cells))

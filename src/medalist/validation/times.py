@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from medalist.competition.names import words
+from medalist.competition.names import TIME_WORDS, words
 from medalist.competition.reading import Competition
 from medalist.errors import InputError
 from medalist.validation.dealing import codes
@@ -14,9 +14,8 @@ from medalist.validation.folds import PARTS, Folds
 from medalist.validation.groups import group_codes, whole_number_columns
 
 _PERIODS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w", "day": "1d"}
-_TIME_WORDS = {"time", "timestamp", "date", "day", "week", "month", "year", "period", "step", "era"}
-_TIME_WORDS |= {"t", "dt", "season"}
 _LATER = 0.95
+_FEWEST_ORDERED_TIMES = 20
 _SCREENED_ROWS = 50_000
 # The share of the training rows that all the windows together may take.
 _VALIDATED = 0.6
@@ -35,7 +34,7 @@ class Timeline:
 
 def find_timeline(competition: Competition, told: str | None) -> Timeline | None:
     main, schema, count = competition.rows.main, competition.schema, competition.train_count
-    counters = [name for name in schema.names("number") if _TIME_WORDS.intersection(words(name))]
+    counters = [name for name in schema.names("number") if TIME_WORDS.intersection(words(name))]
     names = [told] if told else sorted(schema.names("datetime"), key=lambda name: main[name].null_count()) + counters
     one_block = np.zeros(len(main), np.int64)
     some = np.arange(0, len(main), 1 + len(main) // _SCREENED_ROWS)
@@ -44,6 +43,12 @@ def find_timeline(competition: Competition, told: str | None) -> Timeline | None
     for name in names:
         times = times_of(main[name])
         if np.isnan(times).mean() > 0.2 or len(np.unique(times[:count])) < 3 or not competition.test_count:
+            continue
+        if competition.test_is_stub:
+            if (np.diff(times[:count]) < 0).mean() < 1 - _LATER and len(
+                np.unique(times[:count])
+            ) >= _FEWEST_ORDERED_TIMES:
+                return Timeline(name, times, one_block, f"train is in the order of {name}, and test is a stub")
             continue
         if _later_share(times, one_block, count) >= _LATER:
             return Timeline(name, times, one_block, f"test comes after train in {name}")
@@ -71,7 +76,7 @@ def time_folds(competition: Competition, timeline: Timeline, wanted: int | None)
         length=time.drop_nulls().n_unique().over("block"),
     )
     back, length = steps["back"].to_numpy(), steps["length"].to_numpy()
-    horizon = rows[count:].n_unique() / rows[:count].n_unique() if competition.test_count else 0.15
+    horizon = rows[count:].n_unique() / rows[:count].n_unique() if competition.has_real_test else 0.15
     folds = wanted or (3 if horizon > _VALIDATED / 4 else 4)
     # A window much shorter than this would score mostly noise.
     share = min(max(horizon, min(200 / count, 0.1)), _VALIDATED / folds)
@@ -118,7 +123,7 @@ def _time_past_train(times: np.ndarray, blocks: np.ndarray, count: int) -> list[
 def _series_candidates(competition: Competition, time_column: str, most: int) -> list[str]:
     """Columns with few values, fewest first."""
     main, schema = competition.rows.main, competition.schema
-    numbers = [name for name in schema.names("number") if not _TIME_WORDS.intersection(words(name))]
+    numbers = [name for name in schema.names("number") if not TIME_WORDS.intersection(words(name))]
     whole = whole_number_columns(main, numbers)
     names = [name for name in (*schema.names("category", "id"), *whole) if name != time_column]
     sizes = {column.name: column.item() for column in main.select(pl.col(names).n_unique())}

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from medalist.compiled import compiled
 from medalist.features.pictures.drawings import CANVAS, STARTS, TIME, Drawings
 from medalist.features.pictures.simplify import simplify
 from medalist.features.ragged import offsets_of
@@ -33,7 +33,7 @@ def parse(texts: Sequence[object]) -> tuple[Drawings, np.ndarray]:
     return simplify(drawings, raw) if raw.any() else drawings, malformed
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _parse_all(
     data: np.ndarray,
     text_offsets: np.ndarray,
@@ -105,7 +105,7 @@ def _parse_all(
         raw[row], malformed[row] = is_raw and sound, not sound
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _finish_number(data: np.ndarray, at: np.uint64, value: float) -> tuple[float, np.uint64]:
     """Read a fraction and an exponent, if any. NaN where one has no digits."""
     one = np.uint64(1)

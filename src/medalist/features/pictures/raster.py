@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from numba import config, njit
+from numba import config
 
+from medalist.compiled import compiled
 from medalist.errors import InputError
 from medalist.features.pictures.chunks import map_chunks
 from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y
@@ -44,7 +45,7 @@ def draw(drawings: Drawings, images: np.ndarray) -> None:
     _draw(drawings.points, drawings.offsets, images.reshape(len(images), size * size), size, max(size * PEN_SHARE, 1.0))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "nsz", "contract"})
+@compiled(nogil=True, error_model="numpy", fastmath={"nnan", "nsz", "contract"})
 def _draw(points: np.ndarray, offsets: np.ndarray, images: np.ndarray, size: int, pen: float) -> None:
     """Walk each segment along its longer axis; a pixel takes the share of it that the pen covers."""
     scale, half = (size - pen) / CANVAS, pen / 2

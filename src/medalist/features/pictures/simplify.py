@@ -1,8 +1,8 @@
 """Raw drawings become what Quick, Draw! calls simplified: at the top left, scaled to the canvas, with few points."""
 
 import numpy as np
-from numba import njit
 
+from medalist.compiled import compiled
 from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y
 from medalist.features.ragged import offsets_of
 
@@ -25,7 +25,7 @@ def simplify(drawings: Drawings, raw: np.ndarray) -> Drawings:
     return Drawings(points[keep], offsets_of(keep)[drawings.offsets])
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _keep_corners(points: np.ndarray, keep: np.ndarray) -> None:
     """Ramer-Douglas-Peucker between each two points already kept. The marks stand in for its stack."""
     first = 0

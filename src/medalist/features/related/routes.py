@@ -4,14 +4,13 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from medalist.competition.names import words
+from medalist.competition.names import TIME_WORDS, words
 from medalist.competition.schema import Column, Kind, Rows, Schema
 from medalist.features.derived.moments import holds_years
 from medalist.features.view import Source
 
 MOST_DATED_MEMBERS = 20_000_000
 SHORTEST_WINDOW = 32
-TIME_WORDS = {"time", "timestamp", "date", "day", "week", "month", "year", "period", "step", "era", "t", "dt", "season"}
 MOMENT_WORDS = {"ts", "at", "on", "when", "tick", "round", "created", "updated", "occurred"}
 DURATION_WORDS = {"duration", "spent", "per", "since", "elapsed", "length"}
 FEWEST_UNNAMED_MOMENTS = 20

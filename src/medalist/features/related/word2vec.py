@@ -1,7 +1,8 @@
 """Skip-gram vectors with negative sampling (Mikolov et al., 2013), the same on every run."""
 
 import numpy as np
-from numba import njit
+
+from medalist.compiled import compiled
 
 NEGATIVES = 5
 FIRST_RATE, LAST_RATE = 0.025, 0.0001
@@ -34,7 +35,7 @@ def learn_vectors(
     return np.where(counts[:, None] > 0, vectors - vectors[counts > 0].mean(0), np.float32(0))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(nogil=True, fastmath=True, error_model="numpy")
 def _train_epoch(
     vectors: np.ndarray,
     outputs: np.ndarray,

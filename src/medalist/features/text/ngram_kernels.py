@@ -1,12 +1,13 @@
 """The loops that count n-grams. They release the GIL, and each call covers the texts that `starts` bounds."""
 
 import numpy as np
-from numba import njit
+
+from medalist.compiled import compiled
 
 PAIR_SHIFT = 32
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def tally(
     symbols: np.ndarray,
     starts: np.ndarray,
@@ -43,7 +44,7 @@ def tally(
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def relabel(endings: np.ndarray, slots: np.ndarray, ids: np.ndarray) -> None:
     """Give each position the id of its slot, where it has a slot and the slot has an id."""
     for position in range(len(slots)):
@@ -51,7 +52,7 @@ def relabel(endings: np.ndarray, slots: np.ndarray, ids: np.ndarray) -> None:
             endings[position] = ids[slots[position]]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def list_distinct(
     endings: np.ndarray, starts: np.ndarray, links: np.ndarray, ends: np.ndarray, listed: np.ndarray
 ) -> None:

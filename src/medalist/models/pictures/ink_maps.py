@@ -4,8 +4,8 @@ A network would spend its first layers and much of its data on finding those, so
 """
 
 import numpy as np
-from numba import njit
 
+from medalist.compiled import compiled
 from medalist.models.pictures.paths import Paths
 
 ORIENTATIONS = 4
@@ -37,7 +37,7 @@ def _amounts(paths: Paths) -> np.ndarray:
     return np.stack([*lines, paths.starts, ends, paths.firsts * 2, turn], 1, dtype=np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(nogil=True, fastmath=True, error_model="numpy")
 def _spread(owner: np.ndarray, places: np.ndarray, amounts: np.ndarray, maps: np.ndarray) -> None:
     """Share each sample of each segment among its four nearest pixels."""
     limit = maps.shape[1] - 1.001

@@ -96,7 +96,8 @@ def learn_design(
     design = Design(numbers, keys, means, coded, np.array(one_hot, np.int64).reshape(-1, 2))
     measures = np.hstack([table.numbers[rows][:, numbers], encoded])
     if reader == "smooth":
-        design = structs.replace(design, scaling=learn_scaling(measures))
+        drifting = [place for place, at in enumerate(numbers) if table.number_origins[at].name in table.drifting]
+        design = structs.replace(design, scaling=learn_scaling(measures, tuple(drifting)))
     matrix = design.finish(table, rows, measures)
     if not any(len(np.unique(column)) > 1 for column in matrix.T):
         raise NothingToLearn

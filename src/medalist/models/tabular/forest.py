@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from msgspec import Struct
 from scipy import sparse
 from sklearn import tree
 
+from medalist.compiled import compiled
 from medalist.features.table.table import Table
 from medalist.models.bounds import Count, Share
 from medalist.models.job import Fit, Job
@@ -111,7 +111,7 @@ def predict(weights: Weights, view: Any, rows: np.ndarray) -> np.ndarray:
     return (mean * (1 - doubt) + doubt / weights.width).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True, boundscheck=True)
+@compiled(nogil=True, boundscheck=True)
 def _walk(
     matrix: np.ndarray, roots: np.ndarray, children: np.ndarray, columns: np.ndarray, thresholds: np.ndarray
 ) -> np.ndarray:

@@ -60,7 +60,9 @@ def fit(job: Job[Table], settings: Settings) -> Fit[Weights]:
             return Fit(path[0])
         stages.append(_apply(path[-1], valid))
         losses.append((row_losses(job, job.valid, stages[-1]) * job.weight[job.valid]).mean())
-        if losses[-1] > 1.01 * min(losses) or job.clock.left() < 1.5 * (job.clock.elapsed() - began):
+        # Columns that drift together can make the loss rise before it falls.
+        has_turned = losses[-1] > 1.01 * min(losses) and not table.drifting
+        if has_turned or job.clock.left() < 1.5 * (job.clock.elapsed() - began):
             break
     best, held_out = choose_stage(job, stages)
     return Fit(path[best], held_out, {"penalty": penalties[best]})

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-import numba
 import numpy as np
+
+from medalist.compiled import compiled
 
 Shape = Literal["laplace", "matern", "manhattan"]
 """`manhattan` decays with the sum of the gaps in each column, so that it can bend along one as a tree does."""
@@ -50,7 +51,7 @@ def mean_gradients(points: np.ndarray, centres: np.ndarray, duals: np.ndarray, s
     return np.sqrt(squares)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _summed_gaps(points: np.ndarray, columns: np.ndarray, squared: bool) -> np.ndarray:
     sums = np.zeros((len(points), columns.shape[1]), points.dtype)
     for first in range(0, columns.shape[1], BLOCK):
@@ -67,7 +68,7 @@ def _summed_gaps(points: np.ndarray, columns: np.ndarray, squared: bool) -> np.n
     return sums
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _signed_sums(points: np.ndarray, columns: np.ndarray, pulls: np.ndarray) -> np.ndarray:
     sums = np.zeros(points.shape, np.float32)
     for row in range(len(points)):

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
+
+from medalist.compiled import compiled
 
 LANES = 8
 
@@ -20,7 +22,7 @@ _TABLE = types.float32[:, ::1]
 
 def kernel(*arguments: Any) -> Any:
     """Compile on import, so that the time is not taken from the first model's clock."""
-    return njit(types.void(*arguments), cache=True, error_model="numpy")
+    return compiled(types.void(*arguments), error_model="numpy")
 
 
 @intrinsic
