@@ -14,29 +14,32 @@ from msgspec import structs
 
 from medalist.competition.options import Options
 from medalist.competition.reading import read_competition
-from medalist.engine.jobs import job_for
-from medalist.engine.plans.recipe import Recipe
-from medalist.engine.record import Problem
+from medalist.engine.execution.jobs import job_for
+from medalist.engine.folder.record import Problem
 from medalist.ensemble.rules import Rule, answer
-from medalist.features.derived.steps import ONLY_ON_REQUEST, STEPS
-from medalist.features.table.build import build
-from medalist.features.table.table import Table
+from medalist.features.steps import Step
+from medalist.features.table import FeatureTable
 from medalist.features.view import Source
 from medalist.metrics.registry import find_metric, score
 from medalist.metrics.space import choose_space
-from medalist.models.catalogue import find_family
-from medalist.models.clock import Clock
-from medalist.models.fitting import fit_model
-from medalist.models.tabular.lightgbm import Settings
+from medalist.modalities.table.models.lightgbm import Settings
+from medalist.modalities.table.view import build
+from medalist.registry import offered
+from medalist.training.clock import Clock
+from medalist.training.family import family_of
+from medalist.training.fitting import fit_model
+from medalist.training.recipe import Recipe
 from medalist.validation.choice import choose_folds
 
 QUICK = Settings(learning_rate=0.07, leaves=16, leaf_rows=10, feature_fraction=0.3, bins=31, extra_trees=True)
 SECONDS_A_FOLD = 60
+STEPS = [step.name for step in offered(Step) if not step.makes and step.name not in {"cross", "total", "lag"}]
+ONLY_ON_REQUEST = [step.name for step in offered(Step) if step.on_request]
 SLOW = {"side-vectors"}
 """Added to the table of all the other families, where each of those is taken from it."""
 
 
-def prepare(download: Path, metric: str) -> tuple[Problem, Table]:
+def prepare(download: Path, metric: str) -> tuple[Problem, FeatureTable]:
     """The table with every family in it."""
     options = Options(metric=metric)
     with tempfile.TemporaryDirectory() as scratch:
@@ -49,7 +52,7 @@ def prepare(download: Path, metric: str) -> tuple[Problem, Table]:
     return problem, build(source).view
 
 
-def fold_scores(problem: Problem, table: Table, skipped: Collection[str], seeds: int) -> np.ndarray:
+def fold_scores(problem: Problem, table: FeatureTable, skipped: Collection[str], seeds: int) -> np.ndarray:
     """(seeds, folds)"""
     settings = structs.replace(QUICK, skip=(*QUICK.skip, *skipped), most_features=table.numbers.shape[1])
     rules = [Rule(cuts=tuple(np.arange(len(head.classes) - 1) + 0.5)) for head in problem.task.heads]
@@ -57,7 +60,7 @@ def fold_scores(problem: Problem, table: Table, skipped: Collection[str], seeds:
     for seed, fold in np.ndindex(scores.shape):
         recipe, clock = Recipe("", "lightgbm", "table", seed=seed), Clock(SECONDS_A_FOLD, now=time.process_time)
         job = job_for(problem, recipe, fold, table, None, clock)
-        held_out = fit_model(find_family("lightgbm", "table"), job, settings).held_out
+        held_out = fit_model(family_of(recipe), job, settings).held_out
         answers = answer(held_out, problem.task, problem.space, rules)
         scores[seed, fold] = score(problem.task, problem.targets[job.valid], answers, problem.weight[job.valid])
     return scores

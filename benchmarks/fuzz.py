@@ -14,9 +14,8 @@ import numpy as np
 import polars as pl
 
 from medalist.competition.schema import Rows
-from medalist.features.derived import measures
-from medalist.features.pictures import parse, raster
-from medalist.features.related import colour_spaces
+from medalist.modalities.strokes import parse, raster
+from medalist.modalities.table.features import colour_spaces, measures
 
 BATCH = 2000
 SPLICES = [*'[],.-+eE#x× 0f9"\0é٣', "1e400", "9" * 320, "[[", "]]", "nan", "[]", "cm", "ſ", "K", "1,2,3", "İ"]

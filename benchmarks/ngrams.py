@@ -9,7 +9,7 @@ import time
 import polars as pl
 from sklearn.feature_extraction.text import CountVectorizer
 
-from medalist.features.text import ngrams, tokens
+from medalist.modalities.text.views import ngrams, tokens
 
 KINDS = {
     "words 1-3": (tokens.words, 3, {"token_pattern": r"\w+|[^\w\s]"}),
@@ -24,12 +24,12 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     texts = [text or "" for file in options.files for text in pl.read_csv(file)[options.column]]
-    ngrams.learn(tokens.words(["Load the compiled kernels."]), 1, ngrams.Shape(2, 2))
+    ngrams.learn(tokens.words(["Load the compiled kernels."]), 1, ngrams.NgramShape(2, 2))
     print(f"{len(texts):,} texts, {sum(map(len, texts)):,} characters, {options.threads} thread(s)")
     for name, (tokenise, longest, settings) in KINDS.items():
         began = time.perf_counter()
         symbols = tokens.in_chunks(tokenise, texts, options.threads)
-        entries = len(ngrams.learn(symbols, len(texts), ngrams.Shape(longest, longest), options.threads)[1].listed)
+        entries = len(ngrams.learn(symbols, len(texts), ngrams.NgramShape(longest, longest), options.threads)[1].listed)
         ours, began = time.perf_counter() - began, time.perf_counter()
         vectoriser = CountVectorizer(ngram_range=(1, longest), lowercase=False, binary=True, min_df=2, **settings)
         their_entries = vectoriser.fit_transform(texts).nnz

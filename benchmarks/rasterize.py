@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw
 
-from medalist.features.pictures.raster import rasterize
+from medalist.modalities.strokes.raster import rasterize
 
 SIZE = 28
 

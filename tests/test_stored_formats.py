@@ -16,14 +16,15 @@ from polars.testing import assert_frame_equal
 
 import medalist
 from medalist.competition.new_rows import read_new_rows
+from medalist.engine.folder.record import FORMAT, OLDEST_FORMAT
+from medalist.engine.folder.store import RunFolder
 from medalist.engine.predictor import StoredUnits
-from medalist.engine.record import FORMAT, OLDEST_FORMAT
-from medalist.engine.store import RunFolder
-from medalist.features.catalogue import VIEWS
-from medalist.models.catalogue import FAMILIES
+from medalist.features.view import ViewSpec
+from medalist.registry import offered
+from medalist.training.family import Family
 
 FIXTURES = Path(__file__).with_name("fixtures")
-DOWNLOADS = {name: name for name in ("mixed", "museum", "days", "texts", "photographs")}
+DOWNLOADS = {name: name for name in ("mixed", "museum", "days", "texts", "together", "photographs")}
 DOWNLOADS |= {"mlp": "photographs", "lenet": "photographs"}
 
 
@@ -34,8 +35,14 @@ def stored(request, tmp_path_factory):
     return home
 
 
+def skip_if_newer(run):
+    if not run.exists():
+        pytest.skip("the release that wrote this format could not make such a run")
+
+
 @pytest.mark.parametrize("name", DOWNLOADS)
 def test_stored_runs_open_report_and_predict_the_same(name, stored, monkeypatch):
+    skip_if_newer(stored / name)
     # The text encoder is named by a relative path.
     monkeypatch.chdir(stored)
     run = medalist.load(stored / name / "run", trust=True)
@@ -46,6 +53,7 @@ def test_stored_runs_open_report_and_predict_the_same(name, stored, monkeypatch)
 
 @pytest.mark.parametrize("name", [name for name, download in DOWNLOADS.items() if name == download])
 def test_every_stored_model_predicts_the_same_whether_or_not_the_blend_uses_it(name, stored, monkeypatch, tmp_path):
+    skip_if_newer(stored / name)
     monkeypatch.chdir(stored)
     folder = RunFolder(stored / name / "run")
     reading, roster = folder.load_reading(), folder.load_record().roster
@@ -60,8 +68,8 @@ def test_the_newest_fixture_holds_every_family_and_view(stored):
     folders = [RunFolder(path) for path in stored.glob("*/run")]
     recipes = [recipe for folder in folders for recipe in folder.load_recipes()]
     if folders[0].load_record().format == FORMAT:
-        assert {recipe.family for recipe in recipes} == {family.name for family in FAMILIES}
-        assert {recipe.view for recipe in recipes} == set(VIEWS)
+        assert {recipe.family for recipe in recipes} == {family.name for family in offered(Family)}
+        assert {view for recipe in recipes for view in recipe.views} == {spec.name for spec in offered(ViewSpec)}
 
 
 def test_a_stored_run_resumes_with_its_work(stored, tmp_path):
@@ -70,8 +78,9 @@ def test_a_stored_run_resumes_with_its_work(stored, tmp_path):
     options = {"metric": "f1", "folds": 2, "views": before.origin.options["views"], "fixed_plan": True, "quiet": True}
     after = medalist.run(stored / "museum" / "download", models="lightgbm,linear", out=out, **options).record
     assert after.format == FORMAT
-    assert {model.name: model.cv for model in after.models}["lightgbm"] == before.models[0].cv
-    assert "linear" in {model.name for model in after.models}
+    scores = [{model.name: model.cv for model in record.models} for record in (before, after)]
+    assert scores[0]["lightgbm"] == scores[1]["lightgbm"]
+    assert "linear" in scores[1]
 
 
 def test_every_stored_type_resolves():

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from medalist.api.loop import blend, replay, runs
     from medalist.api.running import run
     from medalist.api.stored import Run, load
-    from medalist.features.pictures.raster import rasterize
+    from medalist.modalities.strokes.raster import rasterize
 
 __all__ = [
     "InputError",
@@ -47,7 +47,7 @@ _MODULES = {
     "run": "api.running",
     "Run": "api.stored",
     "load": "api.stored",
-    "rasterize": "features.pictures.raster",
+    "rasterize": "modalities.strokes.raster",
 }
 
 

@@ -4,7 +4,8 @@ import ctypes
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 _ENDING_SIGNALS = [number for number in signal.Signals if number.name in {"SIGTERM", "SIGHUP"}]
@@ -54,3 +55,17 @@ def until(deadline: float) -> Iterator[None]:
         with lock:
             inside = False
         alarm.cancel()
+
+
+def in_background[T](call: Callable[[], T]) -> Future[T]:
+    """In a thread that can be abandoned: unlike an executor's, it does not keep the process from ending."""
+    future: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return future

@@ -1,13 +1,14 @@
 """Typed values on disk, in formats that execute nothing and outlive upgrades.
 
 A value is any tree of `msgspec.Struct`, containers and scalars whose leaves may also be `np.ndarray`,
-`pl.DataFrame` or `File`. It becomes a folder: `value.json` for the tree, and a file for each heavy leaf.
+`pl.DataFrame` or `NativeFile`. It becomes a folder: `value.json` for the tree, and a file for each heavy leaf.
 """
 
 import io
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,11 @@ MAPPED_BYTES = 1 << 20
 SPILLED_BYTES = 32 << 20
 CHUNK_CELLS = 2_000_000
 
+Migration = Callable[[dict[str, msgspec.Raw]], dict[str, Any]]
+"""From a value's fields as any format stored them to today's."""
 
-class File:
+
+class NativeFile:
     """A library's own format, such as LightGBM's text, kept as it is."""
 
     def __init__(self, suffix: str, content: bytes) -> None:
@@ -70,7 +74,7 @@ def save(folder: Path, value: object) -> None:
             small_arrays[name] = np.asarray(leaf, order="C")
         elif isinstance(leaf, np.ndarray):
             np.save(draft / (name := f"{name}.npy"), leaf, allow_pickle=False)
-        elif isinstance(leaf, File):
+        elif isinstance(leaf, NativeFile):
             (draft / (name := name + leaf.suffix)).write_bytes(leaf.content)
         else:
             # Through memory, so that a full disk raises the system's error and not one of Polars'.
@@ -87,23 +91,23 @@ def save(folder: Path, value: object) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def load[T](folder: Path, kind: type[T]) -> T:
+def load[T](folder: Path, kind: type[T], migrated: Migration | None = None) -> T:
     """Read what `save` stored. Large arrays are read-only memory maps."""
     try:
-        return _load(folder, kind)
+        return _load(folder, kind, migrated)
     except (OSError, ValueError, EOFError, msgspec.DecodeError, SafetensorError) as error:
         raise DamagedError(f"{folder} is damaged ({error}). Restore it, or run again into a new folder.") from error
 
 
-def _load[T](folder: Path, kind: type[T]) -> T:
+def _load[T](folder: Path, kind: type[T], migrated: Migration | None) -> T:
     small_arrays = safetensors.numpy.load_file(folder / "arrays.safetensors")
 
     def load_leaf(leaf_kind: Any, name: str) -> Any:
         path = folder / Path(name).name
         if leaf_kind is np.ndarray:
             return small_arrays[name] if name in small_arrays else np.asarray(np.load(path, mmap_mode="r"))
-        if leaf_kind is File:
-            return File(path.suffix, path.read_bytes())
+        if leaf_kind is NativeFile:
+            return NativeFile(path.suffix, path.read_bytes())
         import polars as pl  # Most workers never need it.
 
         try:
@@ -111,7 +115,10 @@ def _load[T](folder: Path, kind: type[T]) -> T:
         except pl.exceptions.PolarsError as error:
             raise ValueError(error) from error
 
-    return msgspec.json.decode((folder / "value.json").read_bytes(), type=kind, dec_hook=load_leaf)
+    content = (folder / "value.json").read_bytes()
+    if migrated:
+        content = msgspec.json.encode(migrated(msgspec.json.decode(content, type=dict[str, msgspec.Raw])))
+    return msgspec.json.decode(content, type=kind, dec_hook=load_leaf)
 
 
 def _draft_of(path: Path) -> Path:

@@ -16,11 +16,11 @@ from contests import COMMAND, binary_contest, read_submission, write_contest
 from polars.testing import assert_frame_equal
 
 import medalist
-from medalist.engine.store import RunFolder
+from medalist.engine.folder.store import RunFolder
 
 pytest.importorskip("ray")
 
-OURS = re.compile(r"medalist\.engine\.worker|ray::(?:Outpost|Captain|TrainController|RayTrainWorker)")
+OURS = re.compile(r"medalist\.engine\.worker|ray::(?:NodeAgent|TeamLeader|TrainController|RayTrainWorker)")
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_one_network_trains_on_both_nodes_and_ctrl_c_leaves_nothing(cluster, tmp
         assert process.wait() == 130
     run = medalist.load(tmp_path / "run")
     assert (read_submission(run)["kind"] == contest.answers["kind"]).mean() > 0.95
-    assert {recipe.ranks for recipe in RunFolder(run.path).load_recipes()} == {2}
+    assert {recipe.claim.ranks for recipe in RunFolder(run.path).load_recipes()} == {2}
     assert not leftovers(cluster)
 
 

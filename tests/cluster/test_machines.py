@@ -8,18 +8,18 @@ from collections import Counter
 
 import pytest
 from contests import binary_contest
-from msgspec import structs
 
 import medalist
 from medalist.competition.schema import Schema
-from medalist.engine import gpus, processes, workers
-from medalist.engine.cluster import connection, parcels
-from medalist.engine.machines import Machine, fitted, placed
-from medalist.engine.orders import Reply, Train
-from medalist.engine.plans.recipe import Recipe, Situation
-from medalist.engine.store import RunFolder
+from medalist.engine.cluster import connection
+from medalist.engine.cluster import transfer as parcels
+from medalist.engine.execution import gpus, processes, workers
+from medalist.engine.execution.orders import Reply, Train
+from medalist.engine.folder.store import RunFolder
+from medalist.planning.machines import Machine, fitted, placed
+from medalist.training.recipe import Claim, Recipe, Situation
 
-CNN, TREES = Recipe("cnn", "cnn", "images", threads=4), Recipe("lightgbm", "lightgbm", "table")
+CNN, TREES = Recipe("cnn", "cnn", "images", claim=Claim(threads=4)), Recipe("lightgbm", "lightgbm", "table")
 
 
 def place(machines, seconds=7200, rows=1_000_000, ranks=None, plan=(TREES, CNN)):
@@ -28,13 +28,14 @@ def place(machines, seconds=7200, rows=1_000_000, ranks=None, plan=(TREES, CNN))
 
 
 def test_no_process_is_wider_than_a_node():
-    assert fitted(CNN, [Machine(2, 0), Machine(3, 0)]).threads == 3
+    assert fitted(CNN, [Machine(2, 0), Machine(3, 0)]).claim.threads == 3
 
 
 @pytest.mark.parametrize(("cpus", "devices"), [(16, 1), (5, 2), (7, 4), (8, 2), (2, 8)])
-def test_the_cores_run_out_when_the_gpus_do(cpus, devices):
+def test_a_network_on_a_gpu_leaves_cores_for_other_models(cpus, devices):
     machines = [Machine(cpus, devices)]
-    assert 1 <= cpus // fitted(CNN, machines).threads <= devices
+    claim = fitted(CNN, machines).claim
+    assert claim.gpu and 1 <= claim.threads <= max(cpus // (2 * devices), 1)
     assert fitted(TREES, machines) == TREES
 
 
@@ -53,27 +54,27 @@ def test_the_cores_run_out_when_the_gpus_do(cpus, devices):
 )
 def test_a_network_is_shared_where_that_pays_or_is_asked_for(machines, options, ranks):
     trees, network = place(machines, **options)
-    assert (trees, network.ranks) == (TREES, ranks)
+    assert (trees, network.claim.ranks) == (TREES, ranks)
     assert fitted(network, machines) == network
 
 
 def test_a_team_shrinks_with_its_cluster():
     smaller = fitted(place([Machine(8, 0)] * 3)[1], [Machine(8, 0)] * 2)
-    assert (smaller.ranks, smaller.threads) == (2, 16)
+    assert (smaller.claim.ranks, smaller.claim.threads) == (2, 16)
 
 
 def test_a_shared_networks_readers_run_only_the_fold_that_it_has():
     sentence = Recipe("sentence", "sentence", "sentence", refit="never", nested=True)
     reader = Recipe("lightgbm-sentence", "lightgbm", "table", refit="never", inputs=("sentence",))
     plan = place([Machine(8, 0)] * 2, ranks=2, plan=[TREES, sentence, reader])
-    assert [recipe.folds for recipe in plan] == [None, 1, 1]
+    assert [recipe.claim.folds for recipe in plan] == [None, 1, 1]
 
 
 def test_replay_refuses_a_network_that_several_processes_shared(tmp_path):
     download = binary_contest(tmp_path / "download").folder
     run = medalist.run(download, models="linear", folds=2, cpus=1, quiet=True, report=False, out=tmp_path / "run")
     for recipe in (folder := RunFolder(run.path)).load_recipes():
-        folder.save_recipe(structs.replace(recipe, ranks=2))
+        folder.save_recipe(recipe.claiming(ranks=2))
     with pytest.raises(medalist.InputError, match="--ranks 1"):
         medalist.replay(run.path, out=tmp_path / "again")
     assert not (tmp_path / "again").exists()
@@ -121,9 +122,9 @@ def test_a_full_gpu_halves_the_batch_until_it_fits_or_cannot():
     # In a process of its own, since torch must not meet LightGBM.
     script = """
 import pytest, torch
-from medalist.engine.orders import Train
-from medalist.engine import worker
-from medalist.engine.plans.recipe import Recipe
+from medalist.engine.execution.orders import Train
+from medalist.engine.execution import worker
+from medalist.training.recipe import Recipe
 
 def carry_out(order, received):
     print(size := order.recipe.settings.get("batch_size"))

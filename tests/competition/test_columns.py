@@ -146,7 +146,7 @@ def test_images_named_by_the_id_stay_inside_the_download(tmp_path, suffix):
         "sample_submission.csv": f"id,y\nd{suffix},0\n",
     }
     competition = read(tmp_path, files)
-    paths = competition.rows.main[competition.schema.names("image")[0]]
+    paths = competition.rows.main[competition.schema.attached[0]]
     assert paths.to_list() == [str(tmp_path / f"download/images/{name}.jpg") for name in "abcd"]
 
 

@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 from competition.downloads import halves, plain_rows, read, read_frames
 
-from medalist.competition import limits
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import read_competition
-from medalist.competition.submission import submission_bytes
+from medalist.competition.submission.sheet import submission_bytes
 from medalist.errors import InputError
+from medalist.files import limits
 
 TRAIN = "id,price,day,town,y\n1,1234.5,2024-01-13,Köln,NA\n2,0.25,2024-02-01,Zürich,None\n3,,2024-03-02,Köln,NA\n"
 TEST = "id,price,day,town\n4,7.5,2024-01-02,Köln\n"
@@ -50,7 +50,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, train):
         ("3", None, datetime(2024, 3, 2), "Köln"),
         ("4", 7.5, datetime(2024, 1, 2), "Köln"),
     ]
-    assert competition.task.heads[0].classes == ("NA", "None")
+    assert competition.task.heads[0].classes == ("None", "NA")
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medalist import storage
-from medalist.competition.check import check_submission
-from medalist.competition.layout import Layout
-from medalist.competition.submission import Sheet, submission_bytes, submission_frame
+from medalist.competition.submission.check import check_submission
+from medalist.competition.submission.layout import Layout
+from medalist.competition.submission.sheet import Sheet, submission_bytes, submission_frame
 from medalist.errors import InputError
 from medalist.metrics.task import Answers, head_slices, total_width
 

@@ -7,8 +7,8 @@ from competition.downloads import halves, plain_rows, read, read_frames
 from polars.testing import assert_frame_equal
 
 import medalist
-from medalist.competition import sources
 from medalist.competition.options import Options
+from medalist.competition.roles import sources
 from medalist.diagnostics.leaks import find_leaks
 from medalist.errors import InputError
 from medalist.validation.choice import choose_folds

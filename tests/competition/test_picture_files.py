@@ -9,8 +9,8 @@ import pytest
 from competition.downloads import read
 from PIL import Image
 
-from medalist.competition.files import list_download
 from medalist.errors import InputError
+from medalist.files.download import list_download
 
 
 def png(shades, side=16):
@@ -20,7 +20,7 @@ def png(shades, side=16):
 
 
 def paths(competition, tmp_path):
-    column = competition.rows.main[competition.schema.names("image")[0]]
+    column = competition.rows.main[competition.schema.attached[0]]
     return [Path(path).relative_to(tmp_path / "download").as_posix() for path in column]
 
 
@@ -119,5 +119,5 @@ def test_names_in_an_archive_that_states_no_encoding(tmp_path, archive, encoding
                 packed.writestr(stand_in, b"")
         for stand_in, member in raws.items():
             path.write_bytes(path.read_bytes().replace(stand_in.encode(), member.encode(encoding)))
-    found = {image.name.parent.name for image in list_download(path, tmp_path / "scratch").images}
+    found = {image.name.parent.name for image in list_download(path, tmp_path / "scratch").attachments}
     assert found == set(unicodedata.normalize("NFC", names).split())

@@ -9,8 +9,8 @@ import pytest
 from competition.downloads import halves, plain_rows, read, read_frames
 
 from medalist.competition.new_rows import read_new_rows
-from medalist.competition.submission import submission_bytes
-from medalist.competition.tables import from_frame, read_table
+from medalist.competition.submission.sheet import submission_bytes
+from medalist.files.tables import from_frame, read_table
 
 EPOCH = datetime(1970, 1, 1)
 TIMES = [datetime(2019, 1, 7, 19, 21, 55) + timedelta(weeks=row, hours=row % 3) for row in range(120)]

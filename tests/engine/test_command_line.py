@@ -49,7 +49,7 @@ def test_run_reports_on_stdout_and_shows_progress_on_stderr(finished):
     assert str(out / "submission.csv") in result.stdout
     assert "linear fold 5" in result.stderr
     record = json.loads((out / "run.json").read_text())
-    assert (record["format"], record["metric"], record["models"][0]["name"]) == (2, "auc", "linear")
+    assert (record["format"], record["metric"], record["models"][0]["name"]) == (3, "auc", "linear")
     assert record["cv"] == pytest.approx(record["models"][0]["cv"], abs=0.02)
 
 

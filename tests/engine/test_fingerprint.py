@@ -6,7 +6,7 @@ import shutil
 from contests import binary_contest
 
 from medalist.api.inspection import understood
-from medalist.engine.own_code import OwnCode
+from medalist.engine.folder.own_code import OwnCode
 from medalist.engine.session import Session
 
 
@@ -30,8 +30,8 @@ def test_a_folder_of_images_counts_by_its_images_alone(tmp_path):
 
 
 def test_a_large_file_counts_by_its_content_and_not_its_date(tmp_path, monkeypatch):
-    monkeypatch.setattr("medalist.engine.fingerprint.MOST_HASHED_BYTES", 1000)
-    monkeypatch.setattr("medalist.engine.fingerprint.BLOCK_BYTES", 16)
+    monkeypatch.setattr("medalist.engine.folder.fingerprint.MOST_HASHED_BYTES", 1000)
+    monkeypatch.setattr("medalist.engine.folder.fingerprint.BLOCK_BYTES", 16)
     download = binary_contest(tmp_path / "download").folder
     first = fingerprint_of(download)
     os.utime(train := download / "train.csv", (0, 0))

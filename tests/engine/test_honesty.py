@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 import medalist
 from medalist.api.inspection import understood
 from medalist.diagnostics.leaks import find_leaks
-from medalist.features.table.table import Origin, Table
-from medalist.models.clock import Clock
-from medalist.models.job import Job
-from medalist.models.tabular.design import FeatureChoice, learn_design
+from medalist.features.table import FeatureTable, Origin
+from medalist.modalities.table.models.design import FeatureChoice, learn_design
+from medalist.training.clock import Clock
+from medalist.training.job import Job
 
 FEATURES, SIGNAL = table(800)
 
@@ -63,7 +63,7 @@ def test_duplicated_rows_do_not_flatter_cv(tmp_path):
 def test_a_validation_rows_target_never_changes_any_features(seed, classes, reader):
     random, count = np.random.default_rng(seed), 120
     numbers = [Origin(f"n{at}", (f"n{at}",), "aggregate") for at in range(6)]
-    view = Table(
+    view = FeatureTable(
         random.normal(size=(count, 6)).astype(np.float32),
         random.integers(1, 20, (count, 2), np.int32),
         numbers,

@@ -11,20 +11,21 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from medalist import storage
 from medalist.api.inspection import understood
-from medalist.engine.orders import BuildView, Predict, Slot, Train
-from medalist.engine.own_code import OWN, OwnCode
-from medalist.engine.plans.recipe import Recipe
-from medalist.engine.record import REFIT
+from medalist.engine.execution.orders import BuildView, Predict, Slot, Train
+from medalist.engine.execution.units import PREDICTIONS
+from medalist.engine.execution.workers import LocalWorkers
+from medalist.engine.folder.own_code import OWN, OwnCode
+from medalist.engine.folder.record import REFIT
+from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import Session
-from medalist.engine.store import RunFolder
-from medalist.engine.units import PREDICTIONS
-from medalist.engine.workers import LocalWorkers
-from medalist.features.catalogue import load_view_module
-from medalist.models.catalogue import FAMILIES
+from medalist.features.view import find_view
+from medalist.registry import offered
+from medalist.training.family import Family
+from medalist.training.recipe import Recipe
 
 ROWS = 240
 # Pretrained families download weights, and have tests of their own.
-BUILT_IN = [family for family in FAMILIES if not {"transformers", "timm"} & set(family.needs)]
+BUILT_IN = [family for family in offered(Family) if not family.needs]
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,9 @@ def test_a_family_learns_stores_replays_and_predicts_rows_alone(family, opened, 
     if family.runtime == "torch" and family.name != "hog":
         recipe = structs.replace(recipe, settings={"epochs": 25})
     workers.log = folder.path / "workers.log"
-    workers.run_all(BuildView(recipe, str(each.path), 1) for each in (folder, again) if not each.cached(view).exists())
+    workers.run_all(
+        BuildView(recipe, view, str(each.path), 1) for each in (folder, again) if not each.cached(view).exists()
+    )
     workers.run_all([Train(recipe, str(folder.path), 0, 20, 1000, True)])
     result = folder.load_result(recipe.name, 0)
     if classifies:
@@ -80,7 +83,7 @@ def test_a_family_learns_stores_replays_and_predicts_rows_alone(family, opened, 
     workers.run_all([refit, replay])
     np.testing.assert_array_equal(*(each.load_result(recipe.name, REFIT).test for each in (folder, again)))
 
-    module, picked = load_view_module(view), [ROWS - 1, ROWS - 7]
+    module, picked = find_view(view).load(), [ROWS - 1, ROWS - 7]
     state = storage.load(folder.view_state(view), module.State)
     storage.save(
         tmp_path / view, module.transform(state, structs.replace(session.rows, main=session.rows.main[picked]))

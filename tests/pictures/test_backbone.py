@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from medalist.errors import InputError
-from medalist.features.pictures import images
+from medalist.modalities.pictures import images
 
 timm = pytest.importorskip("timm")
-backbone = pytest.importorskip("medalist.models.pictures.backbone")
+backbone = pytest.importorskip("medalist.modalities.pictures.models.backbone")
 
 
 @pytest.fixture(scope="module")

@@ -3,15 +3,17 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 
-from medalist.features.pictures import images, strokes
-from medalist.features.pictures.parse import parse
-from medalist.models.pictures import cnn, hog, lenet, mlp, sequence
-from medalist.models.pictures.ink_maps import ORIENTATIONS, ink_maps
-from medalist.models.pictures.mirror import mirroring_keeps_targets
-from medalist.models.pictures.paths import warped_paths
-from medalist.models.pictures.planes import planes
-from medalist.models.pictures.warps import fixed_warps
-from medalist.models.torch_optimiser import Muon, Optimiser
+from medalist.modalities.pictures import images
+from medalist.modalities.pictures.models import cnn, hog, lenet, mlp
+from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
+from medalist.modalities.pictures.models.planes import planes
+from medalist.modalities.pictures.models.warps import fixed_warps
+from medalist.modalities.strokes import sequence
+from medalist.modalities.strokes import view as strokes
+from medalist.modalities.strokes.ink_maps import ORIENTATIONS, ink_maps
+from medalist.modalities.strokes.parse import parse
+from medalist.modalities.strokes.paths import warped_paths
+from medalist.training.torch_optimiser import Muon, Optimiser
 
 QUICK = {
     cnn: cnn.Settings(epochs=4, width=16, test_views=2),

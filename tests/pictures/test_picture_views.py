@@ -8,8 +8,9 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from medalist import storage
 from medalist.errors import InputError
-from medalist.features.pictures import images, strokes
-from medalist.features.pictures.raster import rasterize
+from medalist.modalities.pictures import images
+from medalist.modalities.strokes import view as strokes
+from medalist.modalities.strokes.raster import rasterize
 
 
 @pytest.fixture

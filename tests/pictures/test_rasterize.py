@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medalist.features.pictures.chunks import CHUNK_ROWS
-from medalist.features.pictures.parse import MOST_POINTS, parse
-from medalist.features.pictures.raster import rasterize
+from medalist.modalities.pictures.chunks import CHUNK_ROWS
+from medalist.modalities.strokes.parse import MOST_POINTS, parse
+from medalist.modalities.strokes.raster import rasterize
 
 LINE = "[[[0, 255], [128, 128]]]"
 

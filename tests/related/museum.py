@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 
 from medalist.competition.schema import Column, Link, Rows, Schema
-from medalist.features.derived import steps
+from medalist.features import steps
 from medalist.features.view import Source
+from medalist.registry import offered
 from medalist.validation.folds import Folds
 
-ALL_FAMILIES = {"add": list(steps.STEPS)}
+ON_REQUEST = {step.name for step in offered(steps.Step) if step.on_request}
+ALL_FAMILIES = {"add": list(ON_REQUEST)}
 
 
 def link(table, column="id", host="train", host_column=None):

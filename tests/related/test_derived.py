@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from related.museum import day, museum, source_of, values_of
 
-from medalist.features.derived import cross_tabs, imputed, measures, neighbourhoods, periods, ranks, ratios, spans
+from medalist.modalities.side_tables.features import cross_tabs
+from medalist.modalities.table.features import imputed, measures, neighbourhoods, periods, ranks, ratios, spans
 
 NAN = np.nan
 

@@ -9,14 +9,16 @@ from related.museum import day, link, museum, source_of
 
 from medalist import storage
 from medalist.competition.schema import Rows
-from medalist.features.sentences.building import brief
-from medalist.models.catalogue import find_family
-from medalist.models.clock import Clock
-from medalist.models.fitting import fit_model, predict_models
-from medalist.models.job import Job
-from medalist.models.sentence.weights import Settings, read_attention
+from medalist.modalities.side_tables.sentence.building import brief
+from medalist.modalities.side_tables.sentence.weights import Settings
+from medalist.training.attention import read_attention
+from medalist.training.clock import Clock
+from medalist.training.family import family_of
+from medalist.training.fitting import fit_model, predict_models
+from medalist.training.job import Job
+from medalist.training.recipe import Recipe
 
-FAMILY = find_family("sentence", "sentence")
+FAMILY = family_of(Recipe("", "sentence", "sentence"))
 ROWS = 600
 ODD = np.arange(ROWS) % 2
 
@@ -98,7 +100,7 @@ def test_attention_is_read_back_without_torch(fit, tmp_path):
         assert example.row >= 500
         assert len(example.tokens) == len(example.fields) == len(example.attention)
         assert sum(example.attention) == pytest.approx(1, abs=1e-4)
-    check = "import sys, medalist.models.sentence.weights; sys.exit('torch' in sys.modules)"
+    check = "import sys, medalist.modalities.side_tables.sentence.weights; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

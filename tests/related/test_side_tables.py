@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from related.museum import day, link, museum, source_of, values_of
 
-from medalist.features.related import colour_spaces, colours, names, peers, routes, statistics, topics, vectors
+from medalist.features.linked import routes
+from medalist.modalities.side_tables.features import names, peers, statistics, topics, vectors
+from medalist.modalities.table.features import colour_spaces, colours
 
 NAN = np.nan
 

@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from related.museum import ALL_FAMILIES, museum, source_of
+from related.museum import ALL_FAMILIES, ON_REQUEST, museum, source_of
 
 from medalist import storage
 from medalist.competition.schema import Rows
-from medalist.features.derived import steps
-from medalist.features.related import name_view
-from medalist.features.table import build
-from medalist.features.table.table import FEATURE_FAMILIES
+from medalist.features import steps
+from medalist.modalities.side_tables import name_view
+from medalist.modalities.table import view as build
+from medalist.registry import offered
 
 
 def families(table):
@@ -28,7 +28,9 @@ def built(request, tmp_path_factory):
 
 def test_every_family_finds_something_under_a_name_of_its_own(built):
     source, _, table = built
-    assert set(steps.STEPS) - families(table) == ({"period"} if source.folds.kind == "time" else set())
+    # Lags need test rows, which these sources withhold.
+    idle = {step.name for step in offered(steps.Step) if not step.families & families(table)} - {"lag", "cross"}
+    assert idle == ({"period"} if source.folds.kind == "time" else set())
     assert len({origin.name for origin in table.number_origins}) == len(table.number_origins)
 
 
@@ -62,13 +64,13 @@ def test_blank_rows_and_empty_side_tables_are_read(built):
 def test_families_are_skipped_and_added_by_name():
     found = steps.build(museum(), skip={"colour"}, add=())[0]
     assert "side-names" in found
-    assert not {"colour", *steps.ONLY_ON_REQUEST} & set(found)
-    assert set(steps.STEPS) < set(FEATURE_FAMILIES)
+    assert not {"colour", *ON_REQUEST} & set(found)
 
 
-def test_a_plain_table_gets_no_step():
+def test_a_plain_table_gets_only_the_plain_steps():
     random = np.random.default_rng(0)
-    assert not steps.build(source_of({"x": random.normal(size=99), "y": random.normal(size=99)}), (), steps.STEPS)[0]
+    states, _ = steps.build(source_of({"x": random.normal(size=99), "y": random.normal(size=99)}), (), ON_REQUEST)
+    assert list(states) == ["columns", "total"]
 
 
 def test_the_names_view_lists_what_rows_share():

@@ -12,7 +12,7 @@ import pytest
 from contests import table, write_contest
 
 import medalist
-from medalist.engine.store import RunFolder
+from medalist.engine.folder.store import RunFolder
 from medalist.report.page import write_report
 
 FEATURES, SIGNAL = table(400)

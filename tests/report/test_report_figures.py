@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
+from medalist.modalities.pictures.thumbnail import thumbnail
 from medalist.report.charts import draw
 from medalist.report.facts.projection import principal_components
 from medalist.report.figures import Axis, Plot, Series, histogram
-from medalist.report.thumbnails import thumbnail
 
 
 def ticks(figure):

@@ -15,12 +15,13 @@ from PIL import Image
 
 import medalist
 from medalist.diagnostics.finding import Finding
-from medalist.engine.store import RunFolder, replace_value
-from medalist.models.fitting import Piece
-from medalist.models.job import CurvePoint
-from medalist.models.sentence.weights import Attention, Example, Settings, Weights
+from medalist.engine.folder.store import RunFolder, replace_value
+from medalist.modalities.side_tables.sentence.weights import Settings, Weights
 from medalist.report import page as page_module
 from medalist.report.sections import Section
+from medalist.training.attention import Attention, Example
+from medalist.training.fitting import Piece
+from medalist.training.job import CurvePoint
 
 
 def training_file(folder):
@@ -30,7 +31,7 @@ def training_file(folder):
 def test_the_page_agrees_with_the_run(run_of, page_of):
     folder = run_of("markup")
     page, record = page_of(folder), folder.load_record()
-    assert f"{record.cv:.5g} ± {record.cv_spread:.2g} over {record.cv_folds} folds" in page.text
+    assert f"{record.cv:.5g} ± {record.cv_spread:.2g} over parts of two folds" in page.text
     assert all(decision.reason in page.text for decision in record.decisions)
     assert {row[0] for row in page.rows("Leaderboard")} == {"blend", *(model.name for model in record.models)}
     counts = np.array([[int(count or 0) for count in row[1:]] for row in page.rows("Confusions")[1:]])
@@ -180,7 +181,7 @@ def test_a_failing_section_is_named_and_spares_the_others(copy_of, monkeypatch, 
 
 def test_no_slow_library_is_imported(every_run):
     script = (
-        "import pathlib, sys; from medalist.engine.store import RunFolder; from medalist.report import page\n"
+        "import pathlib, sys; from medalist.engine.folder.store import RunFolder; from medalist.report import page\n"
         "for path in sys.argv[1:]: page.write_report(RunFolder(pathlib.Path(path)))\n"
         "print(*{'matplotlib', 'lightgbm', 'numba', 'pandas', 'scipy', 'sklearn', 'torch'} & set(sys.modules))"
     )

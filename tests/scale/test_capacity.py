@@ -9,19 +9,19 @@ import pytest
 
 from medalist import storage
 from medalist.competition.schema import Column, Schema
-from medalist.competition.submission import Sheet
-from medalist.engine.plans.capacity import memory_limit, within_capacity
-from medalist.engine.plans.plan import make_plan
-from medalist.engine.plans.recipe import Situation
+from medalist.competition.submission.sheet import Sheet
 from medalist.metrics.scores import best_columns
 from medalist.metrics.task import Head, Task
+from medalist.planning.capacity import memory_limit, within_capacity
+from medalist.planning.plan import make_plan
+from medalist.training.recipe import Situation
 
 
 def planned(rows, memory):
     schema = Schema("train", tuple(Column(f"x{at}", "number", "") for at in range(50)))
     situation = Situation(schema, Task((Head("y"),), "rmse"), rows, 1000, 5, seconds=180, cpus=2)
-    plan, left_out = within_capacity(make_plan(situation, {}, []), situation, memory)
-    return {recipe.name: recipe for recipe in plan}, [decision.value for decision in left_out]
+    plan, left_out = within_capacity(make_plan(situation, {}, []).recipes, situation, memory)
+    return {recipe.name: recipe.claim for recipe in plan}, [decision.value for decision in left_out]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,6 @@ def test_the_best_columns_are_those_that_a_stable_sort_gives():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_a_limit_on_addresses_counts():
-    code = "from medalist.engine.plans.capacity import memory_limit; print(memory_limit())"
+    code = "from medalist.planning.capacity import memory_limit; print(memory_limit())"
     limited = ["sh", "-c", 'ulimit -v 3000000; exec "$0" -c "$1"', sys.executable, code]
     assert int(subprocess.run(limited, stdout=subprocess.PIPE, check=True).stdout) < 3.1e9

@@ -9,8 +9,10 @@ from competition.downloads import read, read_frames
 from PIL import Image
 
 import medalist
-from medalist.competition import share, sources, streams
+from medalist.competition.roles import sources
+from medalist.competition.share import choice as share
 from medalist.errors import InputError
+from medalist.files import streams
 
 ROWS = 20_000
 
@@ -125,8 +127,8 @@ def test_a_large_side_table_keeps_all_and_only_the_rows_of_the_share(tmp_path):
 
 
 def test_a_run_keeps_its_share_when_resumed_and_replayed(tmp_path, monkeypatch):
-    monkeypatch.setattr("medalist.engine.plans.capacity.COST_A_SECOND", 2000)
-    monkeypatch.setattr("medalist.engine.encores.PATIENCE", 0)
+    monkeypatch.setattr("medalist.planning.capacity.COST_A_SECOND", 2000)
+    monkeypatch.setattr("medalist.engine.scheduling.follow_ups.PATIENCE", 0)
     (download := tmp_path / "download").mkdir()
     for name, frame in files(rows().with_columns(y=pl.col("x") > 0.5)).items():
         frame.write_csv(download / name)

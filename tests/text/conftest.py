@@ -9,8 +9,8 @@ import pytest
 
 from medalist.competition.schema import Column, Rows, Schema
 from medalist.features.view import Source
-from medalist.models.clock import Clock
-from medalist.models.job import Job
+from medalist.training.clock import Clock
+from medalist.training.job import Job
 
 ALPHABETS = {
     "spaced": ("abcdefghijklmnopqrstuvwxyz", " "),

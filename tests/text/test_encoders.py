@@ -5,8 +5,8 @@ import pytest
 
 from medalist import storage
 from medalist.errors import InputError
-from medalist.features.text import embeddings, encoder, raw_text
-from medalist.models.text import frozen_encoder, tuned_encoder
+from medalist.modalities.text.models import frozen_encoder, tuned_encoder
+from medalist.modalities.text.views import embeddings, encoder, raw_text
 
 transformers = pytest.importorskip("transformers")
 

@@ -5,8 +5,8 @@ import pytest
 
 from medalist import storage
 from medalist.competition.schema import Rows
-from medalist.features.text import cleaning, ngrams, tokens
-from medalist.features.text.ngram_views import characters, content_words, words
+from medalist.modalities.text.views import cleaning, ngrams, tokens
+from medalist.modalities.text.views.ngram_views import characters, content_words, words
 
 
 def listed(view, row):
@@ -26,7 +26,7 @@ def test_rows_share_exactly_the_ngrams_that_their_texts_share(write, monkeypatch
     found = [[text[at : at + n] for n in (1, 2, 3, 4) for at in range(len(text) - n + 1)] for text in marked]
     counts = Counter(gram for grams in found for gram in grams)
     expected = [{gram for gram in grams if counts[gram] >= least_count or len(gram) == 1} for grams in found]
-    _, view = ngrams.learn(tokens.characters(texts), len(texts), ngrams.Shape(6, 4, least_count), threads)
+    _, view = ngrams.learn(tokens.characters(texts), len(texts), ngrams.NgramShape(6, 4, least_count), threads)
     assert np.diff(view.offsets).tolist() == [len(grams) for grams in expected]
     assert [len(listed(view, 0) & listed(view, row)) for row in range(len(texts))] == [
         len(expected[0] & grams) for grams in expected
@@ -62,7 +62,7 @@ def test_train_only_learns_nothing_from_test_rows(source_of):
 
 def test_the_rarest_ngrams_go_when_there_are_too_many(write, monkeypatch):
     monkeypatch.setattr(ngrams, "MOST_PER_ORDER", 50)
-    _, view = ngrams.learn(tokens.characters(write(200)[0]), 200, ngrams.Shape(3, 3))
+    _, view = ngrams.learn(tokens.characters(write(200)[0]), 200, ngrams.NgramShape(3, 3))
     assert 0 < np.bincount(view.order)[2] <= 50
 
 

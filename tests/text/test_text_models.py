@@ -6,10 +6,10 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from medalist.competition.schema import Rows
-from medalist.features.text import ngrams, tokens
-from medalist.features.text.ngram_views import characters, content_words, words
-from medalist.models.clock import Clock
-from medalist.models.text import language_model, linear, naive_bayes, network, tables
+from medalist.modalities.text.models import language_model, linear, naive_bayes, network, tables
+from medalist.modalities.text.views import ngrams, tokens
+from medalist.modalities.text.views.ngram_views import characters, content_words, words
+from medalist.training.clock import Clock
 
 FAMILIES = [naive_bayes, linear, language_model, network]
 TEST = np.arange(400, 500)
@@ -89,7 +89,7 @@ def test_linear_solves_weighted_ridge_regression(write, source_of, job_of):
 
 def test_language_model_matches_kneser_ney_by_the_book(job_of):
     texts, labels = ["abab", "abba c", "baa", "ccab", "cb cb", "bcc", "", "", "abc", "cab ba"], np.arange(10) // 3 % 2
-    _, view = ngrams.learn(tokens.characters(texts), 10, ngrams.Shape(2, 2, 1))
+    _, view = ngrams.learn(tokens.characters(texts), 10, ngrams.NgramShape(2, 2, 1))
     settings = language_model.Settings(discount=0.75, growth=0.0, concentration=1e-6)
     weights = language_model.fit(replace(job_of(view, labels, 2), valid=np.arange(0)), settings).weights
 
@@ -138,7 +138,7 @@ def test_self_training_learns_words_that_only_test_rows_have(write, source_of, j
 
 
 def test_bag_stops_early_at_its_best_round(write, source_of, job_of):
-    from medalist.models.text import bag
+    from medalist.modalities.text.models import bag
 
     texts, labels = write(500)
     labels[:400:4] = np.random.default_rng(0).integers(3, size=100)

@@ -13,10 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from medalist.api.running import run
-from medalist.competition.frames import category_columns, pandas_column
+from medalist.engine.folder.store import RunFolder
 from medalist.engine.predictor import Predictor
-from medalist.engine.store import RunFolder
 from medalist.errors import InputError
+from medalist.files.frames import category_columns, pandas_column
 from medalist.metrics.registry import find_metric
 from medalist.metrics.task import Answers
 

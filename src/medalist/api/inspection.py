@@ -14,14 +14,15 @@ import msgspec
 from msgspec import Struct, structs
 
 from medalist.api.arguments import Download, PathLike, as_source
-from medalist.competition.check import check_submission
 from medalist.competition.extra import with_extra_rows
-from medalist.competition.names import listing
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
-from medalist.competition.schema import Decision, Kind, Link
-from medalist.competition.share import GLANCE
-from medalist.engine.plans.capacity import reading_allowance
+from medalist.competition.schema import Kind, Link
+from medalist.competition.share.choice import GLANCE
+from medalist.competition.submission.check import check_submission
+from medalist.decision import Decision
+from medalist.files.names import listing
+from medalist.planning.capacity import reading_allowance
 from medalist.terminal import printable
 from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
@@ -62,7 +63,7 @@ class Inspection(Struct, frozen=True):
     def __str__(self) -> str:
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name, reason in self.column_reasons.items():
-            alike[self.columns.get(name, "pixel"), reason].append(name)
+            alike[self.columns[name], reason].append(name)
         lines = [f"{self.train_rows:,} training rows, {self.test_rows:,} test rows", *map(str, self.decisions)]
         lines.append("columns:")
         for (kind, reason), names in sorted(alike.items()):
@@ -118,7 +119,7 @@ def inspect(download: Download, *, config: PathLike | None = None, **options: An
         train_rows=competition.train_count,
         test_rows=competition.test_count,
         columns=competition.column_kinds(),
-        column_reasons={column.name: column.reason for column in competition.schema.columns},
+        column_reasons={name: column.reason for name, column in competition.named_columns().items()},
         validation=Validation(folds.kind, folds.column, len(folds), folds.reason),
         links=list(competition.schema.links),
         decisions=competition.decisions,

@@ -10,11 +10,11 @@ from medalist.api.inspection import understood
 from medalist.api.places import RUNS, choose_folder, path_of
 from medalist.api.stored import Run, load
 from medalist.competition.options import with_paths
-from medalist.engine import merging
 from medalist.engine import replay as replaying
-from medalist.engine.own_code import load_own_code
+from medalist.engine.blending import merging
+from medalist.engine.folder.own_code import load_own_code
+from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import Session
-from medalist.engine.store import RunFolder
 from medalist.errors import InputError
 
 

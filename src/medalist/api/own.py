@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from medalist.engine.own_code import OwnCode
+from medalist.engine.folder.own_code import OwnCode
 from medalist.ensemble.evidence import OwnMetric
 from medalist.errors import InputError
 

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from medalist.api.arguments import Download, PathLike, as_source
-from medalist.engine.store import RunFolder
+from medalist.engine.folder.store import RunFolder
 from medalist.errors import InputError
 
 RUNS = Path("runs")

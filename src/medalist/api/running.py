@@ -14,12 +14,12 @@ from medalist.api.own import gather_own_code
 from medalist.api.places import choose_folder, path_of, share_read_by
 from medalist.api.stored import Run
 from medalist.competition.options import Options
-from medalist.engine.own_code import OWN
-from medalist.engine.plans.capacity import reading_allowance
+from medalist.engine.folder.own_code import OWN
+from medalist.engine.running import Request, train
 from medalist.engine.session import Session
-from medalist.engine.training import Request, train
 from medalist.errors import MedalistError
 from medalist.interrupts import OutOfTime, signals_as_interrupts, until
+from medalist.planning.capacity import reading_allowance
 from medalist.report.page import write_report
 
 REPORT_SECONDS = 0.4

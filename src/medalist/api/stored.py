@@ -13,9 +13,9 @@ from msgspec import structs
 
 from medalist import storage
 from medalist.api.arguments import PathLike, usable_cpus
-from medalist.engine import summary
-from medalist.engine.record import IMPORTED, RunRecord
-from medalist.engine.store import RunFolder
+from medalist.engine.folder import summary
+from medalist.engine.folder.record import IMPORTED, RunRecord
+from medalist.engine.folder.store import RunFolder
 from medalist.errors import InputError
 from medalist.terminal import printable
 
@@ -44,7 +44,7 @@ class Run:
 
     def predict(self, rows: Any, out: PathLike | None = None) -> pl.DataFrame:
         """The submission for new test rows: a file, a folder, or a pandas or Polars frame. Also written to `out`."""
-        from medalist.competition.submission import submission_bytes
+        from medalist.competition.submission.sheet import submission_bytes
 
         source = Path(rows) if isinstance(rows, str | os.PathLike) else rows
         if out is not None and isinstance(source, Path) and Path(out).resolve().is_relative_to(source.resolve()):
@@ -62,7 +62,7 @@ class Run:
 
     def export(self, out: PathLike) -> list[Path]:
         """Write the folds, the out-of-fold and test predictions, and the feature table as Parquet files in `out`."""
-        from medalist.engine.exchange import export_tables
+        from medalist.engine.blending.exchange import export_tables
 
         tables = {Path(out) / f"{name}.parquet": table for name, table in export_tables(self._folder).items()}
         if taken := [path for path in tables if path.exists()]:

@@ -112,10 +112,16 @@ for command in (loop.report, loop.runs, loop.blend, loop.export, loop.replay):
 @app.command()
 def models() -> None:
     """List the models, what each reads, and whether it is installed."""
-    from medalist.models.catalogue import FAMILIES
+    from medalist.registry import offered
+    from medalist.training.family import Family
 
     rows = [("name", "reads", "installed", "")]
-    rows += [(each.name, ", ".join(each.views), "yes" if each.installed else "no", each.about) for each in FAMILIES]
+    alike: dict[tuple[str, str], list[Family]] = {}
+    for family in offered(Family):
+        alike.setdefault((family.name, family.module), []).append(family)
+    for first, *others in alike.values():
+        views = ", ".join(view for family in (first, *others) for view in family.views)
+        rows.append((first.name, views, "yes" if first.installed else "no", first.about))
     loop.print_table(rows)
 
 

@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from medalist.competition.files import list_download
-from medalist.competition.names import listing
+from medalist.competition.columns.spelling import tidy
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import Options
 from medalist.competition.reading import Competition
-from medalist.competition.schema import Decision
-from medalist.competition.spelling import tidy
-from medalist.competition.tables import read_table
-from medalist.competition.task import encode_targets
+from medalist.competition.targets.task import encode_targets
+from medalist.decision import Decision
 from medalist.errors import InputError
+from medalist.files.download import list_download
+from medalist.files.names import listing
+from medalist.files.tables import read_table
 
 
 def with_extra_rows(competition: Competition, path: Path, options: Options, scratch: Path) -> Competition:

@@ -7,22 +7,25 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from medalist.competition.files import File, images_under, list_download
-from medalist.competition.images import ImageIndex, image_table, unlabelled_image_table
-from medalist.competition.layout import Layout
-from medalist.competition.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
-from medalist.competition.one_file import rows_to_predict
-from medalist.competition.roles import columns_of, file_sources, named_sample
-from medalist.competition.samples import sounds_like_sample
+from medalist.competition.attachments.index import FileIndex, file_table, unlabelled_file_table
+from medalist.competition.columns.spelling import replay
+from medalist.competition.columns.typed import FindFiles, type_columns
+from medalist.competition.links.sides import join_lookups, stack_versions
+from medalist.competition.roles.assignment import columns_of, file_sources, named_sample
+from medalist.competition.roles.one_file import rows_to_predict
+from medalist.competition.roles.samples import sounds_like_sample
+from medalist.competition.roles.sources import TableSource
 from medalist.competition.schema import Rows, Schema
-from medalist.competition.sides import join_lookups, stack_versions
-from medalist.competition.sources import Source
-from medalist.competition.spelling import replay
-from medalist.competition.stacking import unstack
-from medalist.competition.submission import Sheet, own_sheet, sample_sheet
-from medalist.competition.tables import Table, from_frame
-from medalist.competition.typed import FindImages, type_columns
+from medalist.competition.submission.layout import Layout
+from medalist.competition.submission.sheet import Sheet, own_sheet, sample_sheet
+from medalist.competition.submission.stacking import unstack
 from medalist.errors import InputError
+from medalist.files.download import File, attachments_under, list_download
+from medalist.files.kinds import lighter_versions
+from medalist.files.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
+from medalist.files.tables import Table, from_frame
+
+FEWEST_ROWS_WITH_FILES = 10
 
 
 def read_new_rows(
@@ -30,14 +33,14 @@ def read_new_rows(
 ) -> tuple[Rows, Sheet]:
     """Read a frame, a file, a folder or an archive. A folder's own side tables replace the stored ones."""
     sample, unstacked, sides = None, None, stored_sides
-    find_images: FindImages = _given_paths
+    find_files: FindFiles = _given_paths
     if isinstance(source, Path):
         download = list_download(source, scratch)
-        sources, images = file_sources(download.tables, train_known=True), download.images
-        if source.is_file() and not images and schema.names("image"):
-            images = images_under(source.parent)
-        test = _find_test(sources, images, schema, source)
-        find_images = ImageIndex(images, test=True).resolve
+        sources, attachments = file_sources(download.tables, train_known=True), download.attachments
+        if source.is_file() and not attachments and schema.attached:
+            attachments = attachments_under(source.parent)
+        test = _find_test(sources, attachments, schema, source)
+        find_files = FileIndex(attachments, test=True).resolve
         if len(sources) > 1:
             sides = stored_sides | _own_sides(sources, schema, stored_sides)
             sample = _find_sample(sources, layout)
@@ -53,7 +56,8 @@ def read_new_rows(
     _require_columns(test, _needed(schema, layout))
     spellings = schema.spellings.get(schema.main_table, {})
     test = replay(test, spellings, schema.names("number"))
-    main = type_columns(join_lookups(test.frame, schema.main_table, schema.links, sides), schema.columns, find_images)
+    main = type_columns(join_lookups(test.frame, schema.main_table, schema.links, sides), schema.columns, find_files)
+    _require_files(main, test, schema)
     many = {
         name: type_columns(join_lookups(_rows_for(main, name, schema, sides), name, schema.links, sides), columns)
         for name, columns in schema.side_columns.items()
@@ -72,7 +76,7 @@ def read_new_rows(
     return Rows(main, many), own_sheet(layout, test)
 
 
-def _find_sample(sources: list[Source], layout: Layout) -> Table | None:
+def _find_sample(sources: list[TableSource], layout: Layout) -> Table | None:
     header = layout.stacking.header if layout.stacking else layout.header
     unmarked = [each for each in sources if not each.words & TRAIN_WORDS]
     found = named_sample(unmarked)
@@ -81,14 +85,26 @@ def _find_sample(sources: list[Source], layout: Layout) -> Table | None:
     return found.table.named_like(header) if found else None
 
 
-def _may_be_sample(source: Source) -> bool:
+def _may_be_sample(source: TableSource) -> bool:
     return sounds_like_sample(source.name.stem) or not source.words & TEST_WORDS
 
 
-def _given_paths(cells: pl.Series) -> pl.Series:
+def _given_paths(cells: pl.Series, part: str) -> pl.Series:
     """A frame has no folder: its paths are the caller's own."""
-    paths = [Path(cell) if cell else None for cell in cells.cast(pl.String)]
+    paths = [Path(cell) if cell and not part else None for cell in cells.cast(pl.String)]
     return pl.Series([str(path.absolute()) if path and path.is_file() else None for path in paths], dtype=pl.String)
+
+
+def _require_files(main: pl.DataFrame, test: Table, schema: Schema) -> None:
+    """One row may lack its file. If many do, and none has one, the files were left behind."""
+    if (
+        schema.attached
+        and len(main) >= FEWEST_ROWS_WITH_FILES
+        and not any(main[name].count() for name in schema.attached)
+    ):
+        raise InputError(
+            f"{test.label}: no row's {schema.attached[0]} file was found. Give the folder that holds them."
+        )
 
 
 def _needed(schema: Schema, layout: Layout) -> list[str]:
@@ -104,19 +120,19 @@ def _require_columns(table: Table, names: list[str]) -> None:
         raise InputError(f"{table.label}: lacks the columns {listing(missing)}. Give it those that the run had.")
 
 
-def _find_test(sources: list[Source], images: list[File], schema: Schema, source: Path) -> Table:
+def _find_test(sources: list[TableSource], attachments: list[File], schema: Schema, source: Path) -> Table:
     if len(sources) == 1 and source.is_file():
         return sources[0].table
     names = schema.file_columns
-    marked = [each for each in sources if each.words & TEST_WORDS and "raw" not in each.words]
+    marked = [each for each in sources if each.words & TEST_WORDS and each.words.isdisjoint(lighter_versions())]
     candidates = marked or [each for each in sources if not each.words & TRAIN_WORDS and each.name.suffix != ".txt"]
     if schema.test_mark and not marked:
         candidates = [each for each in sources if match_names(names, columns_of(each))]
     tables = [each.table for each in candidates]
-    if images and not marked:
-        files = unlabelled_image_table(images) or image_table(images)
+    if attachments and not marked:
+        files = unlabelled_file_table(attachments) or file_table(attachments)
         if len(names) == 1:
-            by_id = schema.names("image") != list(names)
+            by_id = schema.attached != list(names)
             files = Table(
                 files.name, files.label, files.frame.select(pl.col("id" if by_id else "file").alias(names[0]))
             )
@@ -126,7 +142,7 @@ def _find_test(sources: list[Source], images: list[File], schema: Schema, source
     return max(tables, key=lambda table: len(match_names(names, table.columns)))
 
 
-def _own_sides(sources: list[Source], schema: Schema, stored: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+def _own_sides(sources: list[TableSource], schema: Schema, stored: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     numbers = [
         column.name
         for columns in (schema.columns, *schema.side_columns.values())

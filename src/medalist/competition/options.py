@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from medalist.competition.schema import Kind
 from medalist.errors import InputError
+from medalist.files.kinds import known_kinds
 
 CONFIG_NAME = "medalist.toml"
 _LISTS = {"target", "id", "ignore", "forbid_links", "extra"}
@@ -59,6 +60,10 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     settings: dict[str, dict[str, Any]] = {}
     views: dict[str, dict[str, Any]] = {}
     custom: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.columns.values()).difference(known_kinds()):
+            raise ValueError(f"`columns` has the kind {min(unknown)!r}, which is none of {', '.join(known_kinds())}")
 
 
 def load_options(source: Path | None, config: Path | None, flags: dict[str, Any]) -> Options:

@@ -10,23 +10,24 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from medalist.competition.blanks import blank_columns, is_blank
-from medalist.competition.contents import read_contents
-from medalist.competition.expressions import applied
-from medalist.competition.layout import Layout, find_layout
-from medalist.competition.names import find_name, listing
+from medalist.competition.columns.rows import read_rows
+from medalist.competition.links.sides import gather_sides
 from medalist.competition.options import Options
-from medalist.competition.rows import read_rows
-from medalist.competition.schema import Decision, Kind, Rows, Schema
-from medalist.competition.share import Share
-from medalist.competition.sides import gather_sides
-from medalist.competition.stubs import is_stub
-from medalist.competition.submission import Sheet, own_sheet, sample_sheet
-from medalist.competition.tables import Table
-from medalist.competition.targets import find_targets
-from medalist.competition.task import read_task
-from medalist.competition.usage import side_decisions, unused_share_decisions
+from medalist.competition.roles.contents import read_contents
+from medalist.competition.roles.stubs import is_stub
+from medalist.competition.roles.usage import side_decisions, unused_share_decisions
+from medalist.competition.schema import Column, Kind, Rows, Schema
+from medalist.competition.share.choice import Share
+from medalist.competition.submission.layout import Layout, find_layout
+from medalist.competition.submission.sheet import Sheet, own_sheet, sample_sheet
+from medalist.competition.targets.choice import find_targets
+from medalist.competition.targets.task import read_task
+from medalist.decision import Decision
 from medalist.errors import InputError
+from medalist.files.blanks import blank_columns, is_blank
+from medalist.files.expressions import applied
+from medalist.files.names import find_name, listing
+from medalist.files.tables import Table
 from medalist.metrics.task import Task
 
 _STUB_REASON = "a handful, or a few copies of training rows"
@@ -69,11 +70,14 @@ class Competition:
         return len(self.rows.main) - self.train_count
 
     def column_kinds(self) -> dict[str, Kind]:
-        """The kind of every column of the main table, under its name in the file."""
+        return {name: column.kind for name, column in self.named_columns().items()}
+
+    def named_columns(self) -> dict[str, Column]:
+        """Every column of the main table, under its name in the file."""
         return {
-            name: column.kind
+            name: column
             for column in self.schema.columns
-            for name in (column.sources if column.kind == "pixel" else [column.name])
+            for name in (column.shape and column.sources) or [column.name]
         }
 
 
@@ -115,8 +119,8 @@ def read_competition(
     ignored = [name for name in schema.names("ignored") if name in train.columns]
     linked = dict.fromkeys(link.table for link in schema.links)
     inputs = contents.inputs + [file.origin for name in linked for each in sides.sources[name] for file in each.files]
-    if schema.names("image"):
-        inputs += [image.origin.parent if image.origin == image.path else image.origin for image in contents.images]
+    if schema.attached:
+        inputs += [file.origin.parent if file.origin == file.path else file.origin for file in contents.attachments]
     origin = "as the sample has it" if sample and test else "there is no sample submission"
     decisions = [
         *unused_share_decisions(contents, schema, sides),
@@ -173,9 +177,10 @@ def _kept_rows(
 ) -> tuple[np.ndarray, list[Decision]]:
     kept = np.isfinite(targets).any(1)
     reasons = {"the target is blank or infinite": ~kept}
-    for name in schema.names("image")[:1]:
-        reasons["the image file is missing"] = kept & rows[name].is_null().to_numpy()
-        kept = kept & rows[name].is_not_null().to_numpy()
+    # A row that has other columns to learn from stays, as such a test row would.
+    if schema.attached and len(schema.names("id", "ignored")) + len(schema.attached) == len(schema.columns):
+        missing = rows.select(pl.all_horizontal(pl.col(schema.attached).is_null())).to_series().to_numpy()
+        reasons[f"the {schema.attached[0]} file is missing"], kept = kept & missing, kept & ~missing
     if options.rows_per_class:
         classes = pl.DataFrame({"label": np.where(kept, targets[:, 0], np.nan)})
         early = classes.select(pl.int_range(pl.len()).over("label") < options.rows_per_class).to_series().to_numpy()

@@ -5,55 +5,33 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
-Kind = Literal["number", "category", "text", "datetime", "pixel", "strokes", "image", "colour", "id", "ignored"]
-PICTURE_KINDS: tuple[Kind, ...] = ("pixel", "image", "strokes")
+from medalist.files.formats import Spelling
+from medalist.files.kinds import VALUE_KINDS, attached_kinds
 
-
-class Decision(Struct, frozen=True):
-    """One thing that was worked out or told, with the reason for it."""
-
-    subject: str
-    value: str
-    reason: str
-    guess: bool = False
-    """The files could not settle it, so the user should confirm it."""
-
-    def __str__(self) -> str:
-        return f"{self.subject}: {self.value} ({'A GUESS: ' * self.guess}{self.reason})"
-
-
-class Spelling(Struct, frozen=True):
-    """How a file writes a column of numbers or dates. It settles only the cells that could be read in two ways."""
-
-    dates: bool = False
-    day_first: bool | None = None
-    zone_minutes: int = 0
-    """Times that state their offset from UTC are moved to this one."""
-    decimal_comma: bool = False
-    """1,234 is a little over one."""
-    thousands_point: bool = False
-    """1.234 is over a thousand."""
+Kind = str
+"""One of `VALUE_KINDS`, or the name of a `ColumnKind`."""
 
 
 class Column(Struct, frozen=True):
     """A column as `Rows` holds it.
 
-    By kind: `number` is Float64, finite or null; `datetime` is Datetime("us") with no zone; `pixel` is one
-    Array(UInt8) column for the whole picture, in `shape`'s order; `image` is the file's absolute path; all others
-    are String. Blank cells are null. `ignored` columns are in the schema only.
+    By kind: `number` is Float64, finite or null; `datetime` is Datetime("us") with no zone; a `ColumnKind`
+    says what its own are; all others are String. Blank cells are null. `ignored` columns are in the schema only.
     """
 
     name: str
     kind: Kind
     reason: str
     shape: tuple[int, ...] = ()
-    """Of a `pixel` column: height, width, channels."""
+    """Of a cell that holds an array."""
     sources: tuple[str, ...] = ()
-    """The file's columns that a `pixel` or `image` column is made from."""
+    """The file's columns that it is made from, if not the one of its own name."""
     scale: float = 1.0
-    """What a `pixel` column's values are multiplied by to span 0 to 255."""
+    """What an array's values are multiplied by when they are packed."""
     form: Literal["plain", "code", "boolean"] = "plain"
     """Codes and booleans are respelt, so that 7.0 is 7 and TRUE is True."""
+    part: str = ""
+    """Where a row has several files: what follows its id in this one's name, or `#2` for the second in order."""
 
 
 class Link(Struct, frozen=True):
@@ -99,6 +77,16 @@ class Schema(Struct, frozen=True):
 
     def names(self, *kinds: Kind) -> list[str]:
         return [column.name for column in self.columns if column.kind in kinds]
+
+    @property
+    def special(self) -> list[str]:
+        """The columns of a registered `ColumnKind`."""
+        return [column.name for column in self.columns if column.kind not in VALUE_KINDS]
+
+    @property
+    def attached(self) -> list[str]:
+        """The columns that hold paths of files."""
+        return self.names(*attached_kinds())
 
 
 class Rows(Struct, frozen=True):

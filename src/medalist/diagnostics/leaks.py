@@ -3,12 +3,11 @@
 import numpy as np
 import polars as pl
 
-from medalist.competition.names import listing
 from medalist.competition.reading import Competition
-from medalist.competition.schema import PICTURE_KINDS
 from medalist.diagnostics.finding import Finding
-from medalist.features.table.table import FIRST_LEVEL
-from medalist.features.table.target_means import learn_target_means, target_signals
+from medalist.features.table import FIRST_LEVEL
+from medalist.features.target_means import learn_target_means, target_signals
+from medalist.files.names import listing
 from medalist.validation.folds import PARTS, Folds
 from medalist.validation.groups import row_hashes
 
@@ -43,7 +42,7 @@ def find_leaks(competition: Competition, folds: Folds) -> list[Finding]:
         advice = "If that is only known after the fact, or the rules forbid it, leave it out with --ignore."
         findings.append(Finding("leak", message, advice))
     # Pictures come a folder to a class, and a series follows its order by nature.
-    if folds.kind != "time" and not competition.schema.names(*PICTURE_KINDS):
+    if folds.kind != "time" and not competition.schema.special:
         findings += _order_findings(competition, rows, signals)
     return findings + _duplicate_findings(competition, folds)
 

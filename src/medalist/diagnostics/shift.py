@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from medalist.competition.names import listing
 from medalist.competition.schema import Schema
 from medalist.diagnostics.finding import Finding
-from medalist.features.table.table import Origin, Table
-from medalist.features.text.style import plain_features
+from medalist.features.plain_text import plain_features
+from medalist.features.table import FeatureTable, Origin
 from medalist.features.view import Source
+from medalist.files.names import listing
 from medalist.metrics import scores
 from medalist.validation.folds import Folds
 from medalist.validation.times import times_of
@@ -38,7 +38,7 @@ class Shift(NamedTuple):
     findings: list[Finding]
 
 
-def judge_columns(table: Table, source: Source) -> tuple[Table, list[Finding]]:
+def judge_columns(table: FeatureTable, source: Source) -> tuple[FeatureTable, list[Finding]]:
     """Leave out the numbers whose test values mostly lie where train has next to none.
 
     Under time folds a number that drifts stays, and is marked: the folds drift too, so they show what it is worth.

@@ -12,18 +12,18 @@ import polars as pl
 from medalist import storage
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.schema import Rows
-from medalist.competition.submission import Sheet, submission_frame
-from medalist.engine.judge import predict_ensemble
-from medalist.engine.orders import Predict, Slot
-from medalist.engine.own_code import load_own_code
-from medalist.engine.publisher import sheet_answers
+from medalist.competition.submission.sheet import Sheet, submission_frame
+from medalist.engine.blending.blender import predict_ensemble
+from medalist.engine.blending.publisher import sheet_answers
+from medalist.engine.execution.orders import Predict, Slot
+from medalist.engine.execution.units import PREDICTIONS
+from medalist.engine.execution.workers import LocalWorkers
+from medalist.engine.folder.own_code import load_own_code
+from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import stacker_features
-from medalist.engine.store import RunFolder
-from medalist.engine.units import PREDICTIONS
-from medalist.engine.workers import LocalWorkers
-from medalist.features.catalogue import load_view_module
+from medalist.features.view import find_view
 from medalist.metrics.task import Answers, total_width
-from medalist.models.catalogue import find_family
+from medalist.training.family import family_of
 
 FEWEST_SHARED_ROWS = 2000
 """On fewer rows, another process or another order costs more than it saves."""
@@ -82,14 +82,14 @@ class StoredUnits:
             ]
             for stage in (sources, units - sources)
         ]
-        views = {recipes[name].view for name, _ in places}
-        self._states = {view: storage.load(folder.view_state(view), load_view_module(view).State) for view in views}
+        views = {view for name, _ in places for view in recipes[name].views}
+        self._states = {view: folder.load_view_state(view) for view in views}
         self._workers = LocalWorkers(cpus)
         weakref.finalize(self, self._workers.close)
 
     def predict(self, rows: Rows, scratch: Path) -> dict[Unit, np.ndarray]:
         for view, state in self._states.items():
-            storage.save(scratch / view, load_view_module(view).transform(state, rows))
+            storage.save(scratch / view, find_view(view).load().transform(state, rows))
         shape = (len(self._places), len(rows.main), self._width)
         predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", np.float32, shape))
         for stage in self._stages:
@@ -103,5 +103,5 @@ class StoredUnits:
 def _by_runtime(slots: list[Slot]) -> list[list[Slot]]:
     batches = defaultdict(list)
     for slot in slots:
-        batches[find_family(slot.recipe.family, slot.recipe.view).runtime].append(slot)
+        batches[family_of(slot.recipe).runtime].append(slot)
     return list(batches.values())

@@ -3,13 +3,11 @@
 import contextlib
 import time
 
-from msgspec import structs
-
-from medalist.engine.orders import BuildView, Train
-from medalist.engine.record import REFIT
+from medalist.engine.execution.orders import BuildView, Train
+from medalist.engine.execution.workers import LocalWorkers
+from medalist.engine.folder.record import REFIT
+from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import Session
-from medalist.engine.store import RunFolder
-from medalist.engine.workers import LocalWorkers
 from medalist.errors import InputError
 
 
@@ -29,25 +27,25 @@ def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
     while stage:
         stages.append(stage)
         stage = {(source, fold) for name, fold in stage for source in recipes[name].sources}
-    if shared := [name for stage in stages for name, _ in stage if recipes[name].ranks > 1]:
+    if shared := [name for stage in stages for name, _ in stage if recipes[name].claim.ranks > 1]:
         raise InputError(
             f"Several processes trained {shared[0]} together, which one cannot repeat. Train it with --ranks 1."
         )
 
     def order(name: str, fold: int) -> Train:
         result = original.load_result(name, fold)
-        recipe = structs.replace(recipes[name], threads=result.threads)
+        recipe = recipes[name].claiming(threads=result.threads)
         folder.save_recipe(recipe)
         return Train(recipe, str(folder.path), fold, 0, 0, result.test is not None, result.given, str(original.path))
 
     cpus = record.origin.cpus
     with session.opened(folder, time.monotonic(), cpus) as publisher, contextlib.closing(LocalWorkers(cpus)) as workers:
         workers.log = folder.path / "workers.log"
-        readers = {recipes[name].view: recipes[name] for stage in stages for name, _ in stage}
-        workers.run_all(BuildView(recipe, str(folder.path), cpus) for recipe in readers.values())
+        readers = {view: recipes[name] for stage in stages for name, _ in stage for view in recipes[name].views}
+        workers.run_all(BuildView(recipe, view, str(folder.path), cpus) for view, recipe in readers.items())
         for stage in reversed(stages):
             workers.run_all(order(*unit) for unit in sorted(stage) if not folder.result(*unit).exists())
         publisher.publish(
-            publisher.prepare(session.judge(folder, original.load_ensemble().shift).verdict(record.roster))
+            publisher.prepare(session.blender(folder, original.load_ensemble().shift).blend(record.roster))
         )
         publisher.note(finished=True, findings=record.findings)

@@ -19,16 +19,16 @@ from medalist.competition.schema import Rows, Schema
 from medalist.diagnostics.finding import Finding
 from medalist.diagnostics.leaks import find_leaks
 from medalist.diagnostics.shift import Shift, find_shift
-from medalist.engine.fingerprint import fingerprint
-from medalist.engine.judge import Judge
-from medalist.engine.own_code import PYTHON, OwnCode, with_new_columns
-from medalist.engine.publisher import Publisher
-from medalist.engine.reading import Reading
-from medalist.engine.record import FORMAT, Origin, Problem, RunRecord
-from medalist.engine.store import RunFolder, replace_value
+from medalist.engine.blending.blender import Blender
+from medalist.engine.blending.publisher import Publisher
+from medalist.engine.folder.fingerprint import fingerprint
+from medalist.engine.folder.own_code import PYTHON, OwnCode, with_new_columns
+from medalist.engine.folder.reading import Reading
+from medalist.engine.folder.record import FORMAT, Origin, Problem, RunRecord
+from medalist.engine.folder.store import RunFolder, replace_value
 from medalist.errors import InputError
-from medalist.features.catalogue import VIEWS
-from medalist.features.text.style import plain_features
+from medalist.features.plain_text import plain_features
+from medalist.features.view import find_view
 from medalist.interrupts import OutOfTime, until
 from medalist.metrics.registry import find_metric
 from medalist.metrics.space import choose_space
@@ -64,8 +64,8 @@ class Session:
             and "sample_weight" not in signature(self.own.metric.function).parameters
         ):
             raise InputError("score: the rows have weights, so the function needs a sample_weight parameter. Add one.")
-        if unknown := set(options.views) - set(VIEWS):
-            raise InputError(f"views: there is no view {min(unknown)!r}. Choose from {', '.join(VIEWS)}.")
+        for view in options.views:
+            find_view(view)
         return Problem(
             task=competition.task,
             space=choose_space(competition.task, competition.targets),
@@ -142,9 +142,9 @@ class Session:
                 for name in frame.columns:
                     frame.drop_in_place(name)
 
-    def judge(self, folder: RunFolder, shift: np.ndarray) -> Judge:
+    def blender(self, folder: RunFolder, shift: np.ndarray) -> Blender:
         plain = stacker_features(self.schema, self.rows)
-        return Judge(folder, self.problem, plain, shift, self.own.metric)
+        return Blender(folder, self.problem, plain, shift, self.own.metric)
 
 
 def _relative(path: Path, start: Path) -> str:
@@ -155,12 +155,12 @@ def _relative(path: Path, start: Path) -> str:
 
 def _view_findings(folder: RunFolder, train_count: int) -> list[Finding]:
     findings: dict[str, Finding] = {}
-    for notes in (folder.load_notes(view) for view in VIEWS if folder.view_notes(view).exists()):
+    for notes in map(folder.load_notes, folder.built_views()):
         findings |= {finding.message: finding for finding in notes.findings}
         if notes.broken is not None and notes.broken.any():
             in_train = notes.broken[:train_count].sum()
             message = (
-                f"Unreadable drawings or images: {in_train} in train, left out, and "
+                f"Unreadable drawings or images: {in_train} in train, left out of the picture models, and "
                 f"{notes.broken.sum() - in_train} in test, predicted as blank."
             )
             findings[message] = Finding("unreadable", message, "Download the files again if there are many.")

@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.metrics.task import head_slices, softmax
-from medalist.models.log_linear import fit_log_linear
 from medalist.storage import row_chunks
+from medalist.training.log_linear import fit_log_linear
 
 LEAST_PROBABILITY = 1e-7
 CLASS_PENALTY = 20.0

@@ -1,1 +1,1 @@
-"""From typed columns to the views that models read."""
+"""What every kind of data builds on: views, and the table in which they meet."""

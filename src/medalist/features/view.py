@@ -4,12 +4,18 @@ States and views are values that `medalist.storage` can keep. Neither ever sees 
 depends on that row and the state alone, never on the other rows given to `transform`.
 """
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Struct
 
+from medalist.errors import InputError
+from medalist.registry import imported, offered
+
 if TYPE_CHECKING:
+    from markupsafe import Markup
+
     from medalist.competition.schema import Rows, Schema
     from medalist.validation.folds import Folds
 
@@ -26,6 +32,10 @@ class Source(NamedTuple):
     """The user's settings for this view, which its module converts to its own `Settings`."""
     seed: int
     threads: int
+    position: int = 0
+    """Of a view that reads one column at a time: which of those that it could read."""
+    stored: Any = None
+    """The state that an earlier call stored. Models rest on it, so the view must be the one that it gives."""
 
 
 class Built[StateT, ViewT](Struct, frozen=True):
@@ -33,6 +43,22 @@ class Built[StateT, ViewT](Struct, frozen=True):
     view: ViewT
     broken: np.ndarray | None = None
     """For each row, whether it could not be read. Such rows are blank in the view, and neither train nor validate."""
+
+
+class Embedding(Struct, frozen=True):
+    """A view that the table's models can read as further columns."""
+
+    vectors: np.ndarray
+
+
+class Shown(Protocol):
+    """A view whose rows the report can show."""
+
+    def markup(self, row: int) -> Markup:
+        """A small figure that needs no other file."""
+
+    def mapped(self, rows: np.ndarray) -> tuple[str, np.ndarray]:
+        """What the map of rows is drawn from: a word for it, and a row of numbers for each."""
 
 
 class ViewModule(Protocol):
@@ -43,3 +69,38 @@ class ViewModule(Protocol):
     def build(self, source: Source) -> Built[Any, Any]: ...
 
     def transform(self, state: Any, rows: Rows) -> Any: ...
+
+
+@dataclass(frozen=True)
+class ViewSpec:
+    """What is known about a view without importing it."""
+
+    name: str
+    module: str
+    view_type: str | None = None
+    """Where its `View` is defined, if that is lighter to import than what builds it."""
+    shows_rows: bool = False
+    """Its `View` is `Shown`."""
+
+    def load(self) -> ViewModule:
+        return imported(self.module)
+
+    def load_view_type(self) -> type[Any]:
+        return imported(self.view_type) if self.view_type else self.load().View
+
+
+def numbered(view: str, position: int) -> str:
+    """The name under which a view of the second or a later column is stored, such as `images.2`."""
+    return f"{view}.{position + 1}" if position else view
+
+
+def split_view_name(name: str) -> tuple[str, int]:
+    view, _, number = name.partition(".")
+    return view, int(number or 1) - 1
+
+
+def find_view(name: str) -> ViewSpec:
+    view = split_view_name(name)[0]
+    if spec := next((spec for spec in offered(ViewSpec) if spec.name == view), None):
+        return spec
+    raise InputError(f"There is no view {view!r}. Choose from {', '.join(spec.name for spec in offered(ViewSpec))}.")

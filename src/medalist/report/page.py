@@ -12,15 +12,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from medalist import storage
-from medalist.engine import summary
-from medalist.engine.store import RunFolder
+from medalist.engine.folder import summary
+from medalist.engine.folder.store import RunFolder
 from medalist.report import wording
 from medalist.report.facts.models import blend_shares
 from medalist.report.facts.warnings import warnings
 from medalist.report.figures import Histogram, Plot
 from medalist.report.sections import CHAPTERS, SECTIONS, Section
 from medalist.report.stored import StoredRun, Unavailable
-from medalist.report.thumbnails import thumbnail
 
 TEMPLATES = Path(__file__).with_name("templates")
 WRITING_SECONDS = 0.01
@@ -96,6 +95,5 @@ def _environment() -> Environment:
         "cell": wording.cell,
         "count": "{:,}".format,
         "draw": _draw,
-        "thumbnail": thumbnail,
     }
     return environment

@@ -9,14 +9,16 @@ import polars as pl
 from msgspec import Struct
 
 from medalist import storage
-from medalist.competition.schema import PICTURE_KINDS, Column, Schema
-from medalist.engine.record import ModelRecord, UnitResult
-from medalist.engine.store import RunFolder
+from medalist.competition.schema import Column, Schema
+from medalist.engine.folder.record import ModelRecord, UnitResult
+from medalist.engine.folder.store import RunFolder
 from medalist.ensemble.evidence import Evidence
 from medalist.ensemble.rules import answer
-from medalist.features.pictures import images, strokes
-from medalist.features.table.table import Table
+from medalist.features.table import FeatureTable
+from medalist.features.view import Shown, ViewSpec, find_view
+from medalist.files.kinds import VALUE_KINDS
 from medalist.metrics.task import Answers
+from medalist.registry import offered
 
 MOST_COLUMNS = 200
 MOST_VALIDATED_ROWS = 100_000
@@ -95,9 +97,9 @@ class StoredRun:
         """The first columns of the main table, training rows then test rows. Pictures come from `pictures`."""
         path = self._rows_folder / Path(self._row_files.main).name
         positions = {name: at for at, name in enumerate(pl.scan_parquet(path, glob=False).collect_schema())}
-        wanted = [
-            column for column in self.schema.columns if column.name in positions and column.kind not in PICTURE_KINDS
-        ][:MOST_COLUMNS]
+        wanted = [column for column in self.schema.columns if column.name in positions and column.kind in VALUE_KINDS][
+            :MOST_COLUMNS
+        ]
         if not wanted:
             return {}
         # By position, and renamed, since Polars takes some of users' names for patterns.
@@ -111,17 +113,17 @@ class StoredRun:
         return pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
 
     @cached_property
-    def pictures(self) -> images.View | strokes.View | None:
-        """None where the rows have no pictures, or the cache lacks their view."""
-        if self.folder.cached("strokes").exists():
-            return storage.load(self.folder.cached("strokes"), strokes.View)
-        if self.folder.cached("images").exists():
-            return storage.load(self.folder.cached("images"), images.View)
+    def pictures(self) -> Shown | None:
+        """The first view that can show a row. None where there is none, or the cache lacks it."""
+        for spec in offered(ViewSpec):
+            for path in sorted(self.folder.cached(spec.name).parent.glob(f"{spec.name}*")) if spec.shows_rows else ():
+                if find_view(path.name) is spec:
+                    return storage.load(path, spec.load_view_type())
         return None
 
     @cached_property
-    def table(self) -> Table | None:
-        return storage.load(self.folder.cached("table"), Table) if self.folder.cached("table").exists() else None
+    def table(self) -> FeatureTable | None:
+        return storage.load(self.folder.cached("table"), FeatureTable) if self.folder.cached("table").exists() else None
 
     @cached_property
     def _row_files(self) -> _RowFiles:

@@ -5,11 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from medalist.competition.names import find_name
 from medalist.competition.options import Options
 from medalist.competition.reading import Competition
-from medalist.competition.schema import PICTURE_KINDS
 from medalist.errors import InputError
+from medalist.files.names import find_name
 from medalist.validation.dealing import codes, deal, merge_groups
 from medalist.validation.fold_file import read_fold_file
 from medalist.validation.folds import PARTS, Folds
@@ -17,9 +16,9 @@ from medalist.validation.groups import Grouping, duplicate_groups, find_grouping
 from medalist.validation.times import Timeline, find_timeline, time_folds
 
 FOLDS = 5
-PICTURE_FOLDS = 10
-"""Networks on pictures run only the first fold or two, so each should leave most rows to train on."""
-PICTURE_FOLD_ROWS, MOST_PICTURE_FOLDS = 20_000, 50
+COSTLY_FOLDS = 10
+"""Networks on pictures and their like run only the first fold or two, so each should leave most rows to train on."""
+COSTLY_FOLD_ROWS, MOST_COSTLY_FOLDS = 20_000, 50
 
 
 def choose_folds(competition: Competition, options: Options) -> Folds:
@@ -47,8 +46,8 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
         if not grouping or len(np.unique(groups * (fold.max() + 2) + fold)) > groups.max() + 1:
             kind, grouping = "kfold", None
     else:
-        picture_folds = min(max(competition.train_count // PICTURE_FOLD_ROWS, PICTURE_FOLDS), MOST_PICTURE_FOLDS)
-        wanted = wanted or (picture_folds if competition.schema.names(*PICTURE_KINDS) else FOLDS)
+        costly_folds = min(max(competition.train_count // COSTLY_FOLD_ROWS, COSTLY_FOLDS), MOST_COSTLY_FOLDS)
+        wanted = wanted or (costly_folds if competition.schema.special else FOLDS)
         if groups.max() + 1 < wanted:
             notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
         fold = codes(deal(groups, strata, min(wanted, int(groups.max()) + 1), rng))

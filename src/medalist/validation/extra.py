@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from medalist.competition.expressions import applied
-from medalist.competition.numbers import as_key
 from medalist.competition.reading import Competition
+from medalist.files.expressions import applied
+from medalist.files.numbers import as_key
 from medalist.validation.dealing import codes_by_appearance
 from medalist.validation.folds import PARTS, Folds
 from medalist.validation.groups import ID_PARTS, group_codes, row_hashes

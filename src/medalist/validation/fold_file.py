@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from medalist.competition.names import listing
-from medalist.competition.numbers import as_key
 from medalist.competition.reading import Competition
-from medalist.competition.tables import read_table
 from medalist.errors import InputError
+from medalist.files.names import listing
+from medalist.files.numbers import as_key
+from medalist.files.tables import read_table
 from medalist.validation.dealing import codes
 
 

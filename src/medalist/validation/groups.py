@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from medalist.competition.expressions import columns_where
-from medalist.competition.names import sounds_like_key, words
 from medalist.competition.reading import Competition
+from medalist.files.expressions import columns_where
+from medalist.files.names import sounds_like_key, words
 from medalist.validation.dealing import codes, codes_by_appearance
 from medalist.validation.likeness import likeness
 
@@ -179,12 +179,12 @@ def row_hashes(competition: Competition) -> np.ndarray:
     """Equal for rows with equal features."""
     main, schema = competition.rows.main, competition.schema
     keys = {name for link in schema.links if link.many and link.host == schema.main_table for name in link.host_columns}
-    names = [
-        column.name for column in schema.columns if column.kind not in {"id", "ignored", "pixel"} or column.name in keys
-    ]
+    arrays = [column.name for column in schema.columns if column.shape]
+    names = [column.name for column in schema.columns if column.kind not in {"id", "ignored"} or column.name in keys]
+    names = [name for name in names if name not in arrays]
     hashes = main.select(names).hash_rows().to_numpy() if names else np.zeros(len(main), np.uint64)
-    for name in schema.names("pixel"):
-        hashes = hashes ^ np.array([hash(picture.tobytes()) for picture in main[name].to_numpy()]).view(np.uint64)
+    for name in arrays:
+        hashes = hashes ^ np.array([hash(array.tobytes()) for array in main[name].to_numpy()]).view(np.uint64)
     return hashes
 
 

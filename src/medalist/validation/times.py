@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from medalist.competition.names import TIME_WORDS, words
 from medalist.competition.reading import Competition
 from medalist.errors import InputError
+from medalist.files.names import TIME_WORDS, words
 from medalist.validation.dealing import codes
 from medalist.validation.folds import PARTS, Folds
 from medalist.validation.groups import group_codes, whole_number_columns

@@ -4,7 +4,6 @@ import logging
 import os
 import socket
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -13,6 +12,7 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from medalist.errors import InputError
+from medalist.interrupts import in_background
 
 KNOCKING_SECONDS = 3.0
 JOINING_SECONDS = 30.0
@@ -66,14 +66,6 @@ def _knock(address: str, seconds: float) -> None:
 
 def _abandonable(call: Callable[[], object], seconds: float) -> Future[object]:
     """Ray's own waits know nothing of the deadline. Off the main thread it also leaves the signal handlers alone."""
-    future: Future[object] = Future()
-
-    def attempt() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
+    future = in_background(call)
     wait([future], max(seconds, 0))
     return future

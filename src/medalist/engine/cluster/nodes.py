@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import ray
 
-from medalist.engine.cluster.outpost import Outpost
-from medalist.engine.machines import Machine
+from medalist.engine.cluster.node_agent import NodeAgent
+from medalist.planning.machines import Machine
 
 NODE_LABEL = "ray.io/node-id"
 LOOKING_SECONDS = 1.0
@@ -23,7 +23,7 @@ class Lost(Exception):
 class Node(NamedTuple):
     address: str
     machine: Machine
-    outpost: Any
+    agent: Any
 
 
 def among(node_ids: Iterable[str]) -> dict[str, str]:
@@ -54,8 +54,8 @@ class Nodes:
         if gone := [self._seen[node_id].address for node_id in node_ids if node_id not in self.live]:
             raise Lost(f"node {gone[0]} was lost")
 
-    def outpost(self, node_id: str) -> Any:
-        return self._seen[node_id].outpost
+    def agent(self, node_id: str) -> Any:
+        return self._seen[node_id].agent
 
     def answer(self, reference: Any, node_id: str) -> Any:
         """Wait for a call to a node. One that fails to answer gets no more work, though Ray may still list it."""
@@ -71,10 +71,10 @@ class Nodes:
     def close(self) -> None:
         self._closed.set()
         self._watcher.join(CLOSING_SECONDS)
-        closings = [node.outpost.close.remote() for node in self.live.values()]
+        closings = [node.agent.close.remote() for node in self.live.values()]
         ray.wait(closings, num_returns=len(closings), timeout=CLOSING_SECONDS)
         for node in self._seen.values():
-            ray.kill(node.outpost)
+            ray.kill(node.agent)
 
     def _watch(self) -> None:
         while not self._closed.wait(LOOKING_SECONDS):
@@ -89,7 +89,7 @@ class Nodes:
             has = offers[node_id]["Resources"]
             machine = Machine(int(has["CPU"]), int(has.get("GPU", 0)), has.get("memory", 0))
             # It holds no resources itself: each unit reserves its own.
-            actor = ray.remote(Outpost).options(
+            actor = ray.remote(NodeAgent).options(
                 num_cpus=0, max_concurrency=machine.cpus + 2, label_selector=among([node_id])
             )
             node = Node(offers[node_id]["NodeManagerAddress"], machine, actor.remote(machine.cpus, version("medalist")))

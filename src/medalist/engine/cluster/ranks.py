@@ -8,10 +8,10 @@ import ray
 import torch
 from torch import distributed, nn
 
-from medalist.engine import units
-from medalist.engine.cluster.outpost import Delivery, Supplies
-from medalist.engine.orders import Reply, Train
-from medalist.models import torch_loop
+from medalist.engine.cluster.node_agent import Delivery, Supplies
+from medalist.engine.execution import units
+from medalist.engine.execution.orders import Reply, Train
+from medalist.training import torch_loop
 
 
 class Ranks(torch_loop.Team):
@@ -20,7 +20,7 @@ class Ranks(torch_loop.Team):
     def __init__(self) -> None:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
 
-    def share(self, rows: np.ndarray) -> np.ndarray:
+    def own_rows(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.rank :: self.size] if len(rows) >= 2 * self.size else rows
 
     def average_gradients(self, network: nn.Module) -> None:
@@ -38,11 +38,11 @@ class Ranks(torch_loop.Team):
         return message.item()
 
 
-def train_rank(order: Train, supplies: Supplies, outposts: dict[str, Any], captain: Any) -> Delivery | None:
+def train_rank(order: Train, supplies: Supplies, agents: dict[str, Any], leader: Any) -> Delivery | None:
     """The first rank alone predicts test, and delivers."""
-    outpost = outposts[ray.get_runtime_context().get_node_id()]
-    order = ray.get(outpost.stock.remote(order, supplies))
+    agent = agents[ray.get_runtime_context().get_node_id()]
+    order = ray.get(agent.stock.remote(order, supplies))
     torch_loop.team = team = Ranks()
-    received = team.agree(time.perf_counter() - ray.get(captain.elapsed.remote()))
+    received = team.agree(time.perf_counter() - ray.get(leader.elapsed.remote()))
     units.train(order, received, now=lambda: team.agree(time.perf_counter()), stores=team.rank == 0)
-    return ray.get(outpost.collect.remote(order, Reply())) if team.rank == 0 else None
+    return ray.get(agent.collect.remote(order, Reply())) if team.rank == 0 else None

@@ -10,16 +10,16 @@ from typing import Any
 import ray
 from msgspec import structs
 
-from medalist.engine.cluster import parcels
-from medalist.engine.cluster.captain import Captain
+from medalist.engine.cluster import transfer as parcels
+from medalist.engine.cluster.node_agent import Delivery, Supplies
 from medalist.engine.cluster.nodes import POLLING_SECONDS, Lost, Nodes, among
-from medalist.engine.cluster.outpost import Delivery, Supplies
-from medalist.engine.cluster.seats import Demand, Seats
-from medalist.engine.machines import Machine, fitted, gpu_hosts
-from medalist.engine.orders import BuildView, Order, Reply, Train
-from medalist.engine.processes import HUNG
-from medalist.engine.workers import LocalWorkers, Workers
+from medalist.engine.cluster.reservations import Demand, Reservations
+from medalist.engine.cluster.team_leader import TeamLeader
+from medalist.engine.execution.orders import BuildView, Order, Reply, Train
+from medalist.engine.execution.processes import HUNG
+from medalist.engine.execution.workers import LocalWorkers, Workers
 from medalist.errors import InputError
+from medalist.planning.machines import Machine, fitted, gpu_hosts
 
 TEAM_START_SECONDS = 120.0
 """Added to the patience with a data-parallel unit, whose processes are all new."""
@@ -34,7 +34,7 @@ class ClusterWorkers(Workers):
         super().__init__()
         self._home, self._home_cores = home, threading.Semaphore(home.cpus)
         self._nodes, self._stopped = Nodes(), False
-        self._seats = Seats(self._nodes)
+        self._reservations = Reservations(self._nodes)
         self._shipped: dict[Path, Any] = {}
         self._shipping = threading.Lock()
         if not self._nodes.live:
@@ -50,7 +50,7 @@ class ClusterWorkers(Workers):
             self._nodes.check()
             if isinstance(order, BuildView) or not self._nodes.live:
                 return self._at_home(order, patience)
-            if isinstance(order, Train) and order.recipe.ranks > 1:
+            if isinstance(order, Train) and order.recipe.claim.ranks > 1:
                 delivery = self._as_team(order, patience)
             else:
                 delivery = self._on_one_node(order, patience)
@@ -70,7 +70,7 @@ class ClusterWorkers(Workers):
 
     def close(self) -> None:
         super().close()
-        self._seats.release_idle()
+        self._reservations.release_idle()
         self._shipped.clear()
 
     def _stop(self) -> None:
@@ -91,42 +91,42 @@ class ClusterWorkers(Workers):
 
     def _on_one_node(self, order: Order, patience: float) -> Delivery:
         asked, supplies = time.monotonic(), self._ship(order)
-        with self._seats.taken(self._demand(order)) as seat:
-            outpost = self._nodes.outpost(seat.node_id)
-            call = outpost.carry_out.remote(order.delayed(time.monotonic() - asked), supplies, patience, seat.gpu)
-            return self._nodes.answer(call, seat.node_id)
+        with self._reservations.taken(self._demand(order)) as reservation:
+            agent = self._nodes.agent(reservation.node_id)
+            call = agent.carry_out.remote(order.delayed(time.monotonic() - asked), supplies, patience, reservation.gpu)
+            return self._nodes.answer(call, reservation.node_id)
 
     def _as_team(self, order: Train, patience: float) -> Delivery:
         asked, supplies = time.monotonic(), self._ship(order)
-        outposts = {node_id: node.outpost for node_id, node in self._nodes.remaining().items()}
+        agents = {node_id: node.agent for node_id, node in self._nodes.remaining().items()}
         resources = self._demand(order).resources
 
         def awaited(call: Any) -> Any:
             while not ray.wait([call], timeout=POLLING_SECONDS)[0]:
-                self._nodes.check(outposts)
-                self._seats.release_idle()
+                self._nodes.check(agents)
+                self._reservations.release_idle()
                 if time.monotonic() > asked + patience + TEAM_START_SECONDS:
                     raise TimeoutError
             return ray.get(call)
 
         here = among([ray.get_runtime_context().get_node_id()])
-        captain: Any = ray.remote(Captain).options(num_cpus=0, max_concurrency=2, label_selector=here).remote()
+        leader: Any = ray.remote(TeamLeader).options(num_cpus=0, max_concurrency=2, label_selector=here).remote()
         try:
-            awaited(captain.__ray_ready__.remote())
-            return awaited(captain.lead.remote(order.delayed(time.monotonic() - asked), supplies, resources, outposts))
+            awaited(leader.__ray_ready__.remote())
+            return awaited(leader.lead.remote(order.delayed(time.monotonic() - asked), supplies, resources, agents))
         except TimeoutError:
             return Delivery(HUNG, [], b"")
         except ray.exceptions.RayError as error:
             # Only the nodes' own answers tell a lost node from a failed model.
-            for node_id, outpost in outposts.items():
-                self._nodes.answer(outpost.__ray_ready__.remote(), node_id)
+            for node_id, agent in agents.items():
+                self._nodes.answer(agent.__ray_ready__.remote(), node_id)
             return Delivery(Reply(str(error).strip().splitlines()[-1]), [], f"{error}\n".encode())
         finally:
-            ray.kill(captain)
+            ray.kill(leader)
 
     def _demand(self, order: Order) -> Demand:
         """Of each of the order's processes."""
-        machines, ranks = self.machines, order.recipe.ranks
+        machines, ranks = self.machines, order.recipe.claim.ranks
         self._check_fit(order, machines)
         hosts, cores = gpu_hosts(order.recipe, machines), max(order.cores // ranks, 1)
         # A unit too large for any node still gets a try, alone on the largest.

@@ -1,13 +1,15 @@
-"""Where the `sentence` model looks: by field, and over the tokens of a few rows."""
+"""Where a model with attention looks: by field, and over the tokens of a few rows."""
 
 from itertools import groupby
 from typing import NamedTuple
 
-from medalist.models.sentence.weights import Example, read_attention
+from medalist.registry import offered
 from medalist.report.facts.targets import spell_targets
 from medalist.report.figures import Bar
 from medalist.report.stored import StoredRun
 from medalist.report.wording import percent
+from medalist.training.attention import Example, read_attention
+from medalist.training.family import Family
 
 MOST_FOLDS = 2
 MOST_FIELDS = 12
@@ -30,7 +32,8 @@ class Attended(NamedTuple):
 
 
 def attention(run: StoredRun) -> Attended | None:
-    model = next((model for model in run.blended if model.family == "sentence"), None)
+    attending = {family.name for family in offered(Family) if family.attends}
+    model = next((model for model in run.blended if model.family in attending), None)
     if model is None:
         return None
     found = read_attention([run.folder.weights(model.name, fold) for fold in range(min(model.folds, MOST_FOLDS))])

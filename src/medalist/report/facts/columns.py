@@ -22,7 +22,7 @@ class ColumnSummary(NamedTuple):
     values: str = ""
 
 
-class Columns(NamedTuple):
+class ColumnFacts(NamedTuple):
     summaries: list[ColumnSummary]
     unlisted: int
     sampled_rows: int | None
@@ -31,7 +31,7 @@ class Columns(NamedTuple):
     """Without the cache, only kinds and reasons are known."""
 
 
-def columns(run: StoredRun) -> Columns:
+def columns(run: StoredRun) -> ColumnFacts:
     try:
         series = run.columns
     except Unavailable:
@@ -47,7 +47,7 @@ def columns(run: StoredRun) -> Columns:
         for column in listed
     ]
     sampled_rows = len(rows) if series and len(rows) < run.train_count else None
-    return Columns(summaries, len(run.schema.columns) - len(listed), sampled_rows, measured)
+    return ColumnFacts(summaries, len(run.schema.columns) - len(listed), sampled_rows, measured)
 
 
 def links(run: StoredRun) -> list[tuple[Link, int | None]]:

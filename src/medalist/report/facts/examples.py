@@ -3,17 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 
-from medalist.competition.schema import PICTURE_KINDS
-from medalist.features.pictures import strokes
-from medalist.features.pictures.drawings import Drawings
 from medalist.metrics.task import head_slices
 from medalist.report.facts.models import importance_shares
 from medalist.report.facts.targets import spell_targets
 from medalist.report.stored import StoredRun, Unavailable, sample
 from medalist.report.wording import cell, percent
-
-Picture = np.ndarray | Drawings
 
 GALLERY_PICTURES = 40
 WORST_PICTURES = 20
@@ -29,7 +25,7 @@ class Mistake(NamedTuple):
     answer: str
     confidence: str
     cells: list[str]
-    picture: Picture | None
+    picture: Markup | None
 
 
 class Worst(NamedTuple):
@@ -38,9 +34,9 @@ class Worst(NamedTuple):
     mistakes: list[Mistake]
 
 
-def gallery(run: StoredRun) -> list[tuple[str, Picture | None]]:
+def gallery(run: StoredRun) -> list[tuple[str, Markup | None]]:
     """Training pictures with their targets, spread over the first target's range or classes."""
-    if run.pictures is None and run.schema.names(*PICTURE_KINDS):
+    if run.pictures is None and run.schema.special:
         raise Unavailable("the pictures are not in this folder's cache/: it was deleted, or no model here read them.")
     if run.pictures is None:
         return []
@@ -80,8 +76,5 @@ def worst(run: StoredRun) -> Worst:
     return Worst([(column.name, column.kind) for column in columns], mistakes)
 
 
-def _picture(run: StoredRun, row: int) -> Picture | None:
-    if isinstance(run.pictures, strokes.View):
-        # Its `pictures` would wait for Numba, and lines look better than pixels.
-        return run.pictures.drawings.take(np.array([row]))
-    return None if run.pictures is None else run.pictures.pictures(np.array([row]))[0]
+def _picture(run: StoredRun, row: int) -> Markup | None:
+    return None if run.pictures is None else run.pictures.markup(row)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from medalist.engine.record import ModelRecord
+from medalist.engine.folder.record import ModelRecord
 from medalist.metrics.registry import find_metric
 from medalist.report.figures import Axis, Bar, Plot, Series
 from medalist.report.stored import NO_MODEL, StoredRun, Unavailable

@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from medalist.features.pictures import strokes
-from medalist.features.pictures.drawings import CANVAS, STARTS, Drawings, X, Y
-from medalist.features.text import tokens
 from medalist.report.figures import Axis, Plot, Series
 from medalist.report.stored import StoredRun, sample
 from medalist.report.wording import cell, number, percent
@@ -14,7 +12,6 @@ from medalist.report.wording import cell, number, percent
 MAPPED_ROWS = 600
 MOST_FEATURES = 800
 SAMPLED_CHARACTERS = 300
-INK_SIDE = 8
 COLOURS, SHADES = 10, 5
 
 
@@ -58,14 +55,14 @@ def principal_components(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _features(run: StoredRun, rows: np.ndarray) -> tuple[str, np.ndarray]:
-    if isinstance(run.pictures, strokes.View):
-        return "ink", _ink(run.pictures.drawings.take(rows))
     if run.pictures is not None:
-        return "pixels", run.pictures.matrix(rows)
+        return run.pictures.mapped(rows)
     texts = [values for column, values in run.columns.items() if column.kind == "text"]
     if texts and len(texts) >= len(run.schema.names("number", "category", "datetime")):
         cells = [values.gather(rows).fill_null("").str.slice(0, SAMPLED_CHARACTERS).to_list() for values in texts[:3]]
-        return "words and characters", _term_weights([" ".join(row).lower() for row in zip(*cells, strict=True)])
+        return "words and characters", _term_weights(
+            pl.Series([" ".join(row).lower() for row in zip(*cells, strict=True)])
+        )
     if run.table is not None:
         return "features", _standardised(run.table.numbers[rows][:, run.table.numbers_outside(())[:MOST_FEATURES]])
     numbers = [values.gather(rows).to_numpy() for column, values in run.columns.items() if column.kind == "number"]
@@ -80,29 +77,15 @@ def _standardised(numbers: np.ndarray) -> np.ndarray:
     return (centred / centred.std(0).clip(1e-30)).clip(-3, 3)
 
 
-def _ink(drawings: Drawings) -> np.ndarray:
-    """How much line falls in each square of a coarse grid, up to two crossings so that scribbles do not stand out."""
-    ends = np.flatnonzero(drawings.points[:, STARTS] == 0)
-    places = drawings.points[:, [X, Y]] * INK_SIDE / (CANVAS + 1)
-    moves = places[ends] - places[ends - 1]
-    owners = np.searchsorted(drawings.offsets, ends, "right") - 1
-    ink = np.zeros(len(drawings) * INK_SIDE**2)
-    for along in np.linspace(0.06, 0.94, INK_SIDE):
-        x, y = (places[ends] - along * moves).astype(np.int64).clip(0, INK_SIDE - 1).T
-        ink += np.bincount((owners * INK_SIDE + y) * INK_SIDE + x, np.hypot(*moves.T), len(ink))
-    return np.sqrt(ink.clip(max=2)).reshape(len(drawings), -1)
-
-
-def _term_weights(texts: list[str]) -> np.ndarray:
+def _term_weights(texts: pl.Series) -> np.ndarray:
     """TF-IDF of the commonest words and characters."""
     blocks = []
-    for symbols, starts in (tokens.words(texts), tokens.characters(texts)):
-        _, term, counts = np.unique(symbols, return_inverse=True, return_counts=True)
-        rank = np.argsort(np.argsort(-counts, kind="stable"))[term]
-        common = rank < MOST_FEATURES // 2
-        holds = np.zeros((len(texts), MOST_FEATURES // 2), np.float32)
-        holds[np.repeat(np.arange(len(texts)), np.diff(starts))[common], rank[common]] = 1
-        blocks.append(holds * np.log(len(texts) / holds.sum(0).clip(1)))
+    for terms in (texts.str.extract_all(r"\w+"), texts.str.split("")):
+        held = pl.DataFrame({"term": terms.list.unique()}).with_row_index("row").explode("term").drop_nulls()
+        common = held["term"].value_counts().sort("count", "term", descending=True).head(MOST_FEATURES // 2)
+        held = held.join(common.with_row_index("place"), on="term")
+        blocks.append(np.zeros((len(texts), len(common)), np.float32))
+        blocks[-1][held["row"], held["place"]] = np.log(len(texts) / held["count"].to_numpy())
     weights = np.hstack(blocks)
     return weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-9)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from medalist.diagnostics.finding import Finding
-from medalist.engine.record import UnitResult
+from medalist.engine.folder.record import UnitResult
 from medalist.report.stored import StoredRun
 from medalist.report.wording import percent
 

@@ -1,0 +1,1 @@
+"""The one way to tie files, such as pictures, to rows."""

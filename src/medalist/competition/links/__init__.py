@@ -1,0 +1,1 @@
+"""Side tables, and the keys that tie them to the main table."""

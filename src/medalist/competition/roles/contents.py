@@ -1,0 +1,138 @@
+"""A download's tables by role, read and in one spelling."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from medalist.competition.attachments.index import class_folder_table, unlabelled_file_table
+from medalist.competition.columns.spelling import tidy
+from medalist.competition.options import Options
+from medalist.competition.roles.assignment import LIGHTER_REASON, assign_roles, file_sources, frame_sources
+from medalist.competition.roles.one_file import split_halves
+from medalist.competition.roles.sources import TableSource
+from medalist.competition.roles.unread import Unread, describe, tables_of_single_rows, unreadable_files
+from medalist.competition.schema import TestMark
+from medalist.competition.share.choice import Share, choose_share, read_share, share_decisions
+from medalist.competition.submission.stacking import Unstacked, find_stacking
+from medalist.competition.targets.choice import attach_labels
+from medalist.decision import Decision
+from medalist.errors import InputError
+from medalist.files.download import File, list_download
+from medalist.files.kinds import lighter_versions
+from medalist.files.names import listing, match_names, words
+from medalist.files.tables import Table
+
+
+@dataclass(frozen=True)
+class Contents:
+    train: Table
+    test: Table | None
+    sample: Table | None
+    others: list[TableSource]
+    attachments: list[File]
+    from_folders: bool
+    """Train was made from files sorted into classes."""
+    inputs: list[Path]
+    share: Share
+    decisions: list[Decision]
+    test_mark: TestMark | None
+    """Where the test rows came from train's file."""
+    unstacked: Unstacked | None
+    """Where the sample has a row for each answer. `sample` then has a column for each."""
+    unread: list[Unread]
+    used_files: list[File]
+
+
+def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: Path, allowance: float) -> Contents:
+    decisions, unread = [], []
+    if isinstance(source, Mapping):
+        sources, attachments, place = frame_sources(source), [], "The frames given"
+    else:
+        download = list_download(
+            source, scratch, bool(lighter_versions().keys() & words(f"{options.train} {options.test}"))
+        )
+        if download.left_packed:
+            decisions.append(Decision("not unpacked", listing(download.left_packed), LIGHTER_REASON))
+        told_file = any(options.train in (str(file.name), file.name.name, file.name.stem) for file in download.tables)
+        unread = unreadable_files([source, scratch])
+        if single := set(tables_of_single_rows(download.tables)):
+            unread.append(Unread(f"{len(single):,} tables of one row each", sorted(str(file.path) for file in single)))
+        tables = [file for file in download.tables if file not in single]
+        sources = file_sources(tables, options.rows_per_class, train_known=told_file)
+        attachments, place = download.attachments, str(source)
+    roles = assign_roles(sources, options, bool(attachments or unread))
+    decisions += roles.decisions
+    folders = None if roles.train else class_folder_table(attachments)
+    whole_train = TableSource(PurePosixPath(folders.name), frame=folders) if folders else roles.train
+    if whole_train is None:
+        found = f"among {listing(str(each.name) for each in sources)}" if sources else "in it"
+        found += f" (medalist does not read its {describe(unread)})" * bool(unread)
+        raise InputError(f"{place}: found no training table {found}. Give the download's folder, or use --train.")
+    test = roles.test.table if roles.test else None
+    if folders:
+        test = unlabelled_file_table(attachments)
+        decisions.append(Decision("train", folders.label, "a row for each file, labelled by its folder or its name"))
+    sample = roles.sample.table if roles.sample else None
+    labels = roles.labels.table if roles.labels else None
+    unstacked = None
+    if sample and sample.frame.width > 1 and len(sample.frame) > (len(test.frame) if test else 0):
+        holders = [table for table in (whole_train.glimpse, labels) if table]
+        unstacked = find_stacking(sample, holders, test and test.named_like(holders[0].columns))
+        sample = unstacked.sample if unstacked else sample
+    share = choose_share(whole_train, roles.others, attachments, options.share, allowance)
+    train, labels = read_share(whole_train, share, test, sample, labels, options)
+    for table in filter(None, (train, test, sample, labels)):
+        if table.frame.is_empty():
+            raise InputError(f"{table.label}: has no rows. Download or save it again.")
+        decisions += table.odd_row_decisions()
+    halves = None if test or folders else split_halves(whole_train, train, sample, labels, options)
+    if halves:
+        train, test = halves.train, halves.test
+        decisions.append(halves.decision)
+    decisions += share_decisions(train, share, told=options.share is not None)
+    if test and not test.format.header and test.frame.width != train.frame.width:
+        raise InputError(f"{test.label}: has no header to match its columns to {train.label}'s. Add one to both files.")
+    if test is None and sample:
+        test = _rows_of_sample(train, sample, has_files=bool(attachments or unread))
+    train = tidy(train, options)
+    if labels:
+        train = attach_labels(train, tidy(labels.named_like(train.columns), options, train.spellings))
+    if test:
+        test = tidy(test.named_like(train.columns), options, train.spellings)
+    if sample:
+        like = train.spellings | (test.spellings if test else {})
+        names = match_names(sample.columns, list(like))
+        sample = tidy(sample, options, {own: like[theirs] for own, theirs in names.items()})
+    used = filter(None, (roles.train, roles.test, roles.sample, roles.labels))
+    files = [file for each in used for file in each.files]
+    return Contents(
+        train=train,
+        test=test,
+        sample=sample,
+        others=roles.others,
+        attachments=attachments,
+        from_folders=roles.train is None,
+        inputs=[file.origin for file in files],
+        share=share,
+        decisions=decisions,
+        test_mark=halves.mark if halves else None,
+        unstacked=unstacked,
+        unread=unread,
+        used_files=files,
+    )
+
+
+def _rows_of_sample(train: Table, sample: Table, has_files: bool) -> Table:
+    """With no test table, the sample's ids must lead to all that is known of the test rows."""
+    ids = list(match_names(sample.columns[:1], train.columns))
+    if len(match_names(train.columns[:-1], sample.columns)) == train.frame.width - 1 > 0 or (has_files and ids):
+        return replace(sample, frame=sample.frame.select(ids))
+    if has_files and train.frame.width == 2:
+        return replace(sample, frame=sample.frame.select(pl.first().alias(train.columns[0])))
+    raise InputError(
+        f"{sample.label}: asks for rows such as {sample.frame.item(0, 0)!r}, but there is no test table, and they are "
+        f"not unlabelled rows of {train.label}. Give a file of those rows, with train's columns, as --test."
+    )

@@ -1,0 +1,1 @@
+"""The part of a large train that is read."""

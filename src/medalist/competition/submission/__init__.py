@@ -1,0 +1,1 @@
+"""The submission's layout, and writing and checking one."""

@@ -1,0 +1,1 @@
+"""From finished units to a blend, its score and its files."""

@@ -1,0 +1,96 @@
+"""The messages between the scheduler and its workers."""
+
+from typing import Any, Self
+
+from msgspec import Struct, structs
+
+from medalist.training.family import Runtime, family_of
+from medalist.training.recipe import Recipe
+
+
+class _Order(Struct, frozen=True, tag=True):
+    recipe: Recipe
+
+    @property
+    def runtime(self) -> Runtime:
+        return family_of(self.recipe).runtime
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Where there is one."""
+        return family_of(self.recipe).gpu
+
+    @property
+    def cores(self) -> int:
+        return 1
+
+    def delayed(self, seconds: float) -> Self:
+        """The same order, to be given `seconds` after it was made."""
+        return self
+
+
+class Prepare(_Order, frozen=True):
+    """Import the recipe's family, and check its settings and those of its view."""
+
+    view_settings: dict[str, Any] = {}
+
+
+class BuildView(_Order, frozen=True):
+    """Build a view that the recipe reads."""
+
+    view: str
+    folder: str
+    threads: int
+
+
+class Train(_Order, frozen=True):
+    folder: str
+    fold: int
+    seconds: float
+    limit: float
+    """The seconds from now within which it must be stored, imports and loading included."""
+    predicts_test: bool
+    chosen: dict[str, float] = {}
+    replay_from: str | None = None
+    """A run folder whose record of this unit's clock is repeated."""
+
+    @property
+    def cores(self) -> int:
+        return self.recipe.claim.threads
+
+    def delayed(self, seconds: float) -> Self:
+        return structs.replace(self, limit=self.limit - seconds)
+
+
+class Slot(Struct, frozen=True):
+    """A stored unit, and its place among the predictions of new rows."""
+
+    recipe: Recipe
+    fold: int
+    place: int
+    inputs: tuple[int, ...] = ()
+    """The places of the predictions that it reads."""
+
+
+class Predict(_Order, frozen=True):
+    """Fill `slots`, all of its recipe's runtime, in the file of predictions. That and the views lie in `scratch`."""
+
+    folder: str
+    scratch: str
+    slots: list[Slot]
+
+    @property
+    def uses_gpu(self) -> bool:
+        return any(family_of(slot.recipe).gpu for slot in self.slots)
+
+
+Order = Prepare | BuildView | Train | Predict
+
+
+class Reply(Struct, frozen=True):
+    error: str | None = None
+    bad_input: bool = False
+    lost: bool = False
+    """Its machine went away. The order is not at fault, and should be given again."""
+    bloated: bool = False
+    """Its process holds much memory that it cannot give back, and should be replaced."""

@@ -1,0 +1,107 @@
+"""Worker processes on this machine, kept alive between orders."""
+
+import contextlib
+import math
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import msgspec
+
+from medalist.engine.execution.orders import Order, Reply
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+HUNG = Reply("it ran far past its time and was stopped")
+STOPPED = Reply("the workers were stopped")
+
+
+class Processes:
+    """Safe from any thread. A process keeps to one runtime and one GPU for life."""
+
+    def __init__(self, cpus: int) -> None:
+        self._cpus, self._lock, self._closed = cpus, threading.Lock(), False
+        self._idle: list[_Process] = []
+        self._busy: list[_Process] = []
+
+    def carry_out(self, order: Order, patience: float, gpu: str | None, log: Path | None) -> Reply:
+        """`log` takes the output of a new process, if one is needed."""
+        with self._lock:
+            if self._closed:
+                return STOPPED
+            suited = [each for each in self._idle if each.kind == (order.runtime, gpu) and each.alive]
+            if suited:
+                self._idle.remove(process := max(suited, key=lambda each: order.recipe.family in each.families))
+            else:
+                process = _Process((order.runtime, gpu), self._cpus, log)
+            self._busy.append(process)
+        reply = process.ask(order, patience)
+        with self._lock:
+            self._busy.remove(process)
+            if process.alive and not (self._closed or reply.bloated):
+                self._idle.append(process)
+                return reply
+        process.release()
+        return reply
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for process in self._idle + self._busy:
+                process.kill()
+            while self._idle:
+                self._idle.pop().release()
+
+
+class _Process:
+    def __init__(self, kind: tuple[str, str | None], cpus: int, log: Path | None) -> None:
+        self.kind, self._killed = kind, False
+        self.families: set[str] = set()
+        environment = os.environ | ONE_THREAD | {"POLARS_MAX_THREADS": str(cpus)}
+        environment["CUDA_VISIBLE_DEVICES"] = kind[1] or ""
+        # Workers import what this process can, the user's own estimators included.
+        environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+        with (log or Path(os.devnull)).open("ab") as output:
+            # A session of its own keeps Ctrl-C for the scheduler.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "medalist.engine.execution.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=output,
+                env=environment,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+
+    @property
+    def alive(self) -> bool:
+        return not self._killed and self._process.poll() is None
+
+    def ask(self, order: Order, patience: float) -> Reply:
+        assert self._process.stdin and self._process.stdout
+        self.families.add(order.recipe.family)
+        alarm = threading.Timer(patience, self.kill)
+        alarm.daemon = True
+        if patience < math.inf:
+            alarm.start()
+        # A worker that has died says so through its output.
+        with contextlib.suppress(OSError):
+            self._process.stdin.write(msgspec.json.encode(order) + b"\n")
+            self._process.stdin.flush()
+        line = self._process.stdout.readline()
+        alarm.cancel()
+        if line.endswith(b"\n"):
+            return msgspec.json.decode(line, type=Reply)
+        status = self._process.wait()
+        return HUNG if self._killed else Reply(f"its process ended with status {status}, perhaps out of memory")
+
+    def kill(self) -> None:
+        self._killed = True
+        self._process.kill()
+
+    def release(self) -> None:
+        with contextlib.suppress(OSError), self._process:
+            self.kill()

@@ -1,0 +1,169 @@
+"""What a worker does for each order. Each unit is a function of stored values, and stores its own result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from medalist import storage
+from medalist.competition.schema import Rows, Schema
+from medalist.engine.execution.jobs import job_for, with_pseudo_labels
+from medalist.engine.execution.orders import BuildView, Order, Predict, Prepare, Train
+from medalist.engine.folder.record import Problem, UnitResult, ViewNotes
+from medalist.engine.folder.store import RunFolder, replace_value
+from medalist.errors import InputError
+from medalist.features.table import EMBEDDED, PREDICTED, FeatureTable
+from medalist.features.view import Source, find_view, split_view_name
+from medalist.registry import offered
+from medalist.training.clock import Clock
+from medalist.training.family import Family, family_of
+from medalist.training.fitting import Piece, fit_model, fit_nested, predict_models
+from medalist.training.recipe import Recipe
+
+STORING_SECONDS = 0.15
+PREDICTIONS = "predictions.npy"
+"""(slots, rows, total width), mapped by every process that predicts the same new rows."""
+
+
+def carry_out(order: Order, received: float) -> None:
+    match order:
+        case Prepare():
+            _settings(family_of(order.recipe), order.recipe)
+            if order.view_settings:
+                view = find_view(order.recipe.view).load()
+                _converted(order.view_settings, view.Settings, f"the {order.recipe.view} view")
+        case BuildView():
+            _build_view(order)
+        case Train():
+            train(order, received)
+        case Predict():
+            _predict(order)
+
+
+def _settings(family: Family, recipe: Recipe) -> Any:
+    kind, given = family.load().Settings, recipe.settings
+    if foreign := set(given) - set(kind.__struct_fields__):
+        # Families that share a name share a table of settings, and each takes its own from it.
+        namesakes = [other.load().Settings for other in offered(Family) if other.name == family.name]
+        theirs = foreign & {name for other in namesakes for name in other.__struct_fields__}
+        given = {name: value for name, value in given.items() if name not in theirs}
+    return _converted(given, kind, family.name)
+
+
+def _converted(given: dict[str, Any], kind: Any, owner: str) -> Any:
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        names = ", ".join(kind.__struct_fields__)
+        raise InputError(f"Settings of {owner}: {error}. Its settings are: {names}.") from error
+
+
+def _build_view(order: BuildView) -> None:
+    folder, name = RunFolder(Path(order.folder)), order.view
+    problem, module = _problem(folder), find_view(name).load()
+    schema, rows = storage.load(folder.cached("rows"), tuple[Schema, Rows])
+    train_count = len(problem.targets)
+    known_count = train_count if problem.train_only else len(rows.main)
+    kind, position = split_view_name(name)
+    stored = folder.load_view_state(name) if folder.view_notes(name).exists() else None
+    counts, settings = (train_count, known_count), problem.view_settings.get(kind, {})
+    source = Source(schema, rows, *counts, problem.folds, settings, problem.seed, order.threads, position, stored)
+    built = module.build(source)
+    view, notes = built.view, ViewNotes(built.broken, [])
+    if isinstance(view, FeatureTable):
+        from medalist.diagnostics.shift import judge_columns
+
+        view, findings = judge_columns(view, source)
+        notes.findings.extend(findings)
+    replace_value(folder.cached(name), view)
+    if stored is None:
+        replace_value(folder.view_state(name), built.state)
+        storage.save(folder.view_notes(name), notes)
+
+
+def train(order: Train, received: float, now: Callable[[], float] = time.perf_counter, stores: bool = True) -> None:
+    """The ranks of a data-parallel unit read one clock, `now`, and only one of them stores."""
+    folder, recipe = RunFolder(Path(order.folder)), order.recipe
+    family = family_of(recipe)
+    problem, settings = _problem(folder), _settings(family, recipe)
+    sources = [folder.load_result(name, order.fold) for name in recipe.inputs]
+    view = _read_by(recipe, folder.cached, [np.vstack([each.train, each.test]) for each in sources])  # type: ignore[list-item]
+    train_count = len(problem.targets)
+    began = now()
+    clock = Clock(min(order.seconds, order.limit - (began - received) - STORING_SECONDS), now=now)
+    if order.replay_from:
+        original = RunFolder(Path(order.replay_from)).load_result(recipe.name, order.fold)
+        clock = Clock(original.allowed_seconds, original.readings.tolist())
+    test = train_count + np.arange(problem.test_count if order.predicts_test else 0)
+    job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
+    job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test))
+    if recipe.teacher:
+        if (labels := folder.load_result(recipe.teacher, order.fold).test) is None:
+            # The teacher's fold only validated, so it is fitted again to label the test rows.
+            teacher = fit_model(family, replace(job, clock=clock.part(0.45)), settings).weights
+            labels = predict_models(family, teacher, view, train_count + np.arange(problem.test_count))
+        job = with_pseudo_labels(job, labels)
+    fit, inner = fit_nested(family, job, settings) if recipe.nested else (fit_model(family, job, settings), None)
+    if not stores:
+        return
+    predictions = predict_models(family, fit.weights, view, test)
+    assert fit.held_out is not None
+    if not (np.isfinite(fit.held_out).all() and np.isfinite(predictions).all()):
+        raise ArithmeticError("its predictions are not finite")
+    # A fold that only validates will never predict, and its weights can be large.
+    replace_value(folder.weights(recipe.name, order.fold), fit.weights if order.predicts_test else [])
+    result = UnitResult(
+        valid=fit.held_out,
+        test=predictions if order.predicts_test else None,
+        train=None if inner is None else inner[:train_count],
+        chosen=fit.chosen,
+        curve=fit.curve,
+        importance=fit.importance,
+        allowed_seconds=clock.seconds,
+        seconds=time.perf_counter() - began,
+        threads=recipe.claim.threads,
+        given=order.chosen,
+        readings=np.array(clock.readings),
+    )
+    storage.save(folder.result(recipe.name, order.fold), result)
+
+
+def _predict(order: Predict) -> None:
+    scratch, folder = Path(order.scratch), RunFolder(Path(order.folder))
+    predictions = np.asarray(np.load(scratch / PREDICTIONS, mmap_mode="r+"))
+    for slot in order.slots:
+        recipe, family = slot.recipe, family_of(slot.recipe)
+        view = _read_by(recipe, scratch.joinpath, [predictions[place] for place in slot.inputs])
+        models = _models(folder, recipe.name, slot.fold, family)
+        predictions[slot.place] = predict_models(family, models, view, np.arange(predictions.shape[1]))
+
+
+def _read_by(recipe: Recipe, path_of: Callable[[str], Path], predictions: list[np.ndarray]) -> Any:
+    """The recipe's view, with its inputs' `predictions` and its embeddings as further columns."""
+    view = _view(path_of(recipe.view))
+    for name, values in zip(recipe.inputs, predictions, strict=True):
+        view = view.with_numbers(name, PREDICTED, values)
+    for name in recipe.embeddings:
+        view = view.with_numbers(name, EMBEDDED, _view(path_of(name)).vectors)
+    return view
+
+
+@lru_cache(maxsize=1)
+def _problem(folder: RunFolder) -> Problem:
+    return folder.load_problem()
+
+
+@lru_cache(maxsize=4)
+def _view(path: Path) -> Any:
+    return storage.load(path, find_view(path.name).load_view_type())
+
+
+@cache
+def _models(folder: RunFolder, recipe: str, fold: int, family: Family) -> list[list[Piece[Any]]]:
+    weights = family.load().Weights
+    return storage.load(folder.weights(recipe, fold), list[list[Piece[weights]]])  # type: ignore[valid-type]

@@ -1,0 +1,1 @@
+"""The run folder: what it stores, and whose it is."""

@@ -1,0 +1,129 @@
+"""One call of `run`: makes the plan, and hands it to the scheduler."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from medalist.competition.options import Options
+from medalist.engine.execution.orders import Prepare
+from medalist.engine.execution.workers import LocalWorkers, Workers
+from medalist.engine.folder.store import RunFolder
+from medalist.engine.scheduling.follow_ups import FollowUps
+from medalist.engine.scheduling.progress import Progress
+from medalist.engine.scheduling.scheduler import Scheduler
+from medalist.engine.scheduling.work_queue import WorkQueue
+from medalist.engine.session import Session
+from medalist.errors import InputError
+from medalist.planning.capacity import SCHEDULER_BYTES, blend_seconds, memory_limit, within_capacity
+from medalist.planning.machines import placed
+from medalist.planning.plan import make_plan
+from medalist.registry import offered
+from medalist.training.family import Family
+from medalist.training.recipe import Recipe, Situation
+
+EARLY_SHARE, EARLY_SECONDS = 0.2, 5
+"""A run that leaves more than both of these unused has stopped early."""
+DIAGNOSTICS_SHARE, DIAGNOSTICS_SECONDS = 0.2, 1
+"""Of the time left, and beside that, what looking for leaks and shift may take."""
+
+
+@dataclass(frozen=True)
+class Request:
+    began: float
+    deadline: float
+    """On the monotonic clock: when the last blend must be on disk."""
+    cpus: int
+    models: tuple[str, ...]
+    pretrained: str | None
+    quiet: bool
+    fixed_plan: bool
+    cluster: str | None = None
+    ranks: int | None = None
+
+
+def train(session: Session, request: Request, folder: RunFolder) -> None:
+    """Nothing is written until all input is known to be good."""
+    with _workers_for(request) as workers:
+        _train_on(workers, session, request, folder)
+
+
+@contextlib.contextmanager
+def _workers_for(request: Request) -> Iterator[Workers]:
+    if request.ranks is not None and (request.ranks < 1 or request.cluster is None):
+        raise InputError(
+            "--ranks is the number of processes on a cluster that share a network. Give 1 or more, and --cluster."
+        )
+    with contextlib.closing(LocalWorkers(request.cpus, memory_limit() - SCHEDULER_BYTES)) as local:
+        if request.cluster is None:
+            yield local
+            return
+        from medalist.engine.cluster.connection import connected
+
+        with connected(request.cluster, request.deadline):
+            from medalist.engine.cluster.workers import ClusterWorkers
+
+            with contextlib.closing(ClusterWorkers(local)) as workers:
+                yield workers
+
+
+def _settings_checks(options: Options) -> list[Prepare]:
+    """Only a worker may import a family or a view, and so know its settings."""
+    checks = []
+    for name, settings in options.settings.items():
+        family = next(family for family in offered(Family) if family.name == name)
+        checks += [Prepare(Recipe(name, name, family.views[0], settings))] if family.installed else []
+    for view, settings in options.views.items():
+        for family in [family for family in offered(Family) if view in family.views][:1]:
+            checks += [Prepare(Recipe(family.name, family.name, view), settings)] if family.installed else []
+    return checks
+
+
+def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder) -> None:
+    problem, options, seconds = session.problem, session.options, request.deadline - request.began
+    situation = Situation(
+        schema=session.schema,
+        task=problem.task,
+        train_count=len(problem.targets),
+        test_count=problem.test_count,
+        fold_count=len(problem.folds),
+        seconds=seconds,
+        cpus=workers.cpus,
+        gpus=sum(machine.gpus for machine in workers.machines),
+        view_settings=options.views,
+        named=request.models,
+        pretrained=request.pretrained,
+        text_bytes=sum(int(session.rows.main[name].str.len_bytes().sum()) for name in session.schema.names("text")),
+    )
+    plan = make_plan(situation, options.settings, session.own.recipes())
+    recipes, left_out = within_capacity(plan.recipes, situation, math.inf if request.cluster else memory_limit())
+    plan = replace(plan, recipes=placed(recipes, situation, workers.machines, request.ranks))
+    workers.run_all(_settings_checks(options))
+    with (
+        session.opened(folder, request.began, request.cpus) as publisher,
+        Progress(request.deadline, request.quiet) as progress,
+    ):
+        workers.log = folder.path / "workers.log"
+        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic)
+        queue.extend(plan.opening, plan.held_weight)
+        # The first view is built while the first submission is written.
+        if order := queue.next_order([], request.deadline - time.monotonic()):
+            workers.submit(order)
+        now = time.monotonic()
+        left = request.deadline - now
+        shift, findings = session.diagnose(now + min(DIAGNOSTICS_SHARE * left + DIAGNOSTICS_SECONDS, left / 2))
+        blender = session.blender(folder, shift)
+        if not publisher.record.roster:
+            publisher.publish(publisher.prepare(blender.blend([])))
+        publisher.note(failures={}, findings=findings, decisions=publisher.record.decisions + left_out)
+        session.empty_rows()
+        follow_ups = FollowUps(queue, seconds, options.settings, session.learns_from_test, request.fixed_plan)
+        reserve = blend_seconds(plan.recipes, situation)
+        Scheduler(plan, queue, follow_ups, workers, blender, publisher, progress, reserve).run(request.deadline)
+        is_early = request.deadline - time.monotonic() > max(EARLY_SHARE * seconds, EARLY_SECONDS)
+        publisher.note(
+            finished=bool(publisher.record.models),
+            stopped_early=is_early and follow_ups.gained_nothing and not queue.starved(),
+            starved=queue.starved(),
+        )

@@ -1,0 +1,241 @@
+"""Every recipe's progress, and what each free core does next and for how long."""
+
+import math
+import shutil
+from collections.abc import Callable, Collection, Iterator
+from itertools import count
+
+from msgspec import structs
+
+from medalist.engine.execution.orders import BuildView, Order, Prepare, Train
+from medalist.engine.execution.workers import Outcome
+from medalist.engine.folder.own_code import OWN
+from medalist.engine.folder.record import REFIT, Member, Problem
+from medalist.engine.folder.store import RunFolder
+from medalist.engine.scheduling import slices
+from medalist.engine.scheduling.lanes import Lanes
+from medalist.engine.scheduling.recipe_state import Done, RecipeState
+from medalist.errors import DamagedError
+from medalist.planning.machines import Machine, fitted
+from medalist.training.recipe import Claim, Recipe
+
+HANG_STRETCH, HANG_SECONDS, HANG_SHARE = 4, 5, 0.4
+"""A unit hangs once it has taken this many times its slice and some seconds more, and this share of the time left."""
+
+
+class WorkQueue:
+    def __init__(
+        self,
+        folder: RunFolder,
+        problem: Problem,
+        machines: list[Machine],
+        named: tuple[str, ...],
+        now: Callable[[], float],
+    ) -> None:
+        """`named` are the only families that the submission may use, if the user named any."""
+        self.entries: dict[str, RecipeState] = {}
+        self.failures: dict[str, str] = {}
+        self._folder, self._folds, self._machines, self._named, self._now = folder, problem.folds, machines, named, now
+        self._building: set[str] = set()
+        self._prepared: set[str] = set()
+        self._planned: set[str] = set()
+        self._renamed: dict[str, str] = {}
+        self._held_weight = 0.0
+        self._stored = {recipe.name: recipe for recipe in folder.load_recipes()}
+
+    def extend(self, plan: list[Recipe], held_weight: float = 0) -> None:
+        """Add planned recipes, or give them a new claim. `held_weight` keeps time back for those that will follow."""
+        self._held_weight = held_weight
+        for recipe in plan:
+            if recipe.name in self._renamed:
+                entry = self.planned(recipe.name)
+                entry.recipe = structs.replace(entry.recipe, claim=fitted(recipe, self._machines).claim)
+                entry.fold_count = max(entry.fold_count, min(recipe.claim.folds or len(self._folds), len(self._folds)))
+                continue
+            inputs = tuple(self._renamed[name] for name in recipe.inputs)
+            name = self._renamed[recipe.name] = self.add(structs.replace(recipe, inputs=inputs)).recipe.name
+            self._planned |= set() if recipe.claim.spare else {name}
+        # Earlier calls' work stays in the blend. A stored estimator is code, which only passing it again may run.
+        earlier = [each for each in self._stored.values() if each.family in (self._named or [each.family])]
+        for recipe in sorted(earlier, key=lambda recipe: (recipe.teacher is not None, len(recipe.inputs))):
+            if recipe.name not in self.entries and recipe.family != OWN and set(recipe.sources) <= set(self.entries):
+                self.add(recipe).stop = "earlier"
+
+    def planned(self, name: str) -> RecipeState:
+        """By its name in the plan."""
+        return self.entries[self._renamed[name]]
+
+    def add(self, recipe: Recipe, unit_seconds: float | None = None, wanted: bool = False) -> RecipeState:
+        """Put `recipe` last, with the work kept for it. If its name has other work, it takes a numbered one."""
+        name = next(name for name in _numbered(recipe.name) if self._is_free(name, recipe))
+        recipe = fitted(structs.replace(recipe, name=name), self._machines)
+        fold_count = min(recipe.claim.folds or len(self._folds), len(self._folds))
+        entry = RecipeState(recipe, fold_count, self._folds.kind == "time", unit_seconds=unit_seconds, wanted=wanted)
+        for fold in (REFIT, *range(len(self._folds))):
+            if self._folder.result(name, fold).exists():
+                try:
+                    entry.done[fold] = Done.of(self._folder.load_result(name, fold))
+                except DamagedError:
+                    shutil.rmtree(self._folder.result(name, fold).parent)
+        entry.fold_count = max(fold_count, next(fold for fold in count() if fold not in entry.done))
+        self.entries.pop(name, None)
+        self.entries[name] = entry
+        return entry
+
+    def want(self, names: Collection[str]) -> None:
+        """These recipes, their twins, and no others are worth an optional refit."""
+        for name, entry in self.entries.items():
+            entry.wanted = (entry.recipe.twin_of or name) in names
+
+    def prune(self, name: str) -> None:
+        self.entries[name].stop = "useless"
+
+    def resize(self, machines: list[Machine]) -> None:
+        """Nodes of a cluster may have come or gone."""
+        if machines != self._machines:
+            self._machines = machines
+            for entry in self.entries.values():
+                entry.recipe = fitted(entry.recipe, machines)
+
+    @property
+    def lanes(self) -> Lanes:
+        busy = (entry for entry in self.entries.values() if entry.recipe.claim.gpu)
+        return Lanes(self._machines, any(entry.waiting or entry.running for entry in busy))
+
+    def next_order(self, running: list[Order], seconds_left: float) -> Order | None:
+        """The most urgent work that can start now. Spare recipes wait until all others of their lane have started."""
+        lanes = self.lanes
+        for gpu in (True, False):
+            waiting = [entry for entry in self._lane(gpu) if entry.waiting]
+            if waiting and lanes.has_room(gpu, 1, running) and (order := self._next_of(waiting, running, seconds_left)):
+                return order
+        return None
+
+    def patience(self, order: Order, seconds_left: float) -> float:
+        """How long `order` may run before it is taken to hang. Only other recipes' need of its core limits that."""
+        others_wait = any(entry.waiting for name, entry in self.entries.items() if name != order.recipe.name)
+        if not (isinstance(order, Train) and (others_wait or self._held_weight)):
+            return math.inf
+        return max(HANG_STRETCH * order.seconds + HANG_SECONDS, HANG_SHARE * seconds_left)
+
+    def has_idle_core(self, running: list[Order]) -> bool:
+        """Whether there is room for more recipes, with none waiting for a view, memory or several cores."""
+        waiting = [entry.recipe for entry in self._lane(gpu=False) if entry.waiting and not entry.complete]
+        is_held_up = running and any(
+            recipe.claim.threads > 1
+            or self._building.intersection(recipe.views)
+            or not self.lanes.has_memory(recipe, running)
+            for recipe in waiting
+        )
+        return self.lanes.has_room(False, 1, running) and not is_held_up
+
+    def record(self, outcome: Outcome) -> None:
+        order, error = outcome.order, outcome.reply.error
+        if isinstance(order, BuildView):
+            self._building.remove(order.view)
+            for entry in [entry for entry in self.entries.values() if error and not entry.stop]:
+                if entry.recipe.view == order.view:
+                    self._fail(entry, f"its {order.view} view failed: {error}")
+                elif order.view in entry.recipe.embeddings:
+                    self._replace(
+                        entry, embeddings=tuple(view for view in entry.recipe.embeddings if view != order.view)
+                    )
+            return
+        entry = self.entries[order.recipe.name]
+        if isinstance(order, Train):
+            del entry.running[order.fold]
+            if not error:
+                entry.done[order.fold] = Done.of(self._folder.load_result(order.recipe.name, order.fold))
+        if error and not outcome.reply.lost:
+            self._fail(entry, error)
+
+    def roster(self) -> list[Member]:
+        """The finished models. One that was cut short stands in only while there is no other."""
+        whole = [entry for entry in self.entries.values() if entry.complete]
+        entries = whole or [entry for entry in self.entries.values() if entry.validated_folds]
+        members = []
+        for entry in (entry for entry in entries if entry.recipe.twin_of is None):
+            twins = [entry, *(twin for twin in whole if twin.recipe.twin_of == entry.recipe.name)]
+            twins = [twin for twin in twins if twin.validated_folds >= entry.validated_folds]
+            contributions = [part for twin in twins for part in twin.contributions(1 / len(twins))]
+            members.append(Member(tuple(twin.recipe for twin in twins), entry.validated_folds, tuple(contributions)))
+        return members
+
+    def starved(self) -> list[str]:
+        """The planned recipes that the time did not cover."""
+        unfinished = [name for name, entry in self.entries.items() if not entry.complete]
+        return [name for name in unfinished if name in self._planned and self.entries[name].stop in (None, "no time")]
+
+    def free_time(self, seconds_left: float, gpu: bool) -> float:
+        """The core-seconds of a lane that no started recipe has a claim on."""
+        return seconds_left * self.lanes.width(gpu) - slices.claimed(self._lane(gpu), self._now())
+
+    def _lane(self, gpu: bool) -> list[RecipeState]:
+        return [entry for entry in self.entries.values() if entry.recipe.claim.gpu == gpu]
+
+    def _next_of(self, waiting: list[RecipeState], running: list[Order], seconds_left: float) -> Order | None:
+        lanes, gpu = self.lanes, waiting[0].recipe.claim.gpu
+        core_seconds = seconds_left * lanes.width(gpu)
+        blocked: list[Recipe] = []
+        for entry in sorted(waiting, key=lambda entry: (entry.is_hog(core_seconds), entry.is_unstarted_spare)):
+            recipe = entry.recipe
+            if entry.is_unstarted_spare and any(not other.claim.spare for other in blocked):
+                break
+            if missing := [view for view in recipe.views if not self._has_view(view)]:
+                for view in (view for view in missing if view not in self._building):
+                    self._building.add(view)
+                    return BuildView(recipe, view, str(self._folder.path), lanes.width(gpu))
+                blocked.append(recipe)
+            elif (fold := next((fold for fold in entry.waiting if self._is_ready(entry, fold)), None)) is not None:
+                if not (lanes.has_room(gpu, recipe.claim.threads, running) and lanes.has_memory(recipe, running)):
+                    return None
+                if order := self._start(entry, fold, seconds_left):
+                    return order
+        if blocked and blocked[0].family not in self._prepared:
+            self._prepared.add(blocked[0].family)
+            return Prepare(blocked[0])
+        return None
+
+    def _start(self, entry: RecipeState, fold: int, seconds_left: float) -> Train | None:
+        recipe, gpu = entry.recipe, entry.recipe.claim.gpu
+        if not entry.complete and entry.unit_seconds is None:
+            entry.unit_seconds = slices.allotted(
+                entry, self._lane(gpu), self.free_time(seconds_left, gpu), self._held_weight
+            )
+            entry.stop = None if entry.unit_seconds else "no time"
+        if entry.stop or (seconds := slices.for_unit(entry, fold, self.lanes.width(gpu), seconds_left)) is None:
+            return None
+        self._folder.save_recipe(recipe)
+        entry.running[fold] = self._now()
+        chosen = entry.choices() if fold == REFIT else {}
+        return Train(recipe, str(self._folder.path), fold, seconds, seconds_left, entry.predicts_test(fold), chosen)
+
+    def _is_free(self, name: str, recipe: Recipe) -> bool:
+        is_taken = name in self.entries and self.entries[name].stop != "earlier"
+        return not is_taken and _essence(self._stored.get(name, recipe)) == _essence(recipe)
+
+    def _is_ready(self, entry: RecipeState, fold: int) -> bool:
+        return entry.can_start(fold) and all(fold in self.entries[name].done for name in entry.recipe.sources)
+
+    def _has_view(self, view: str) -> bool:
+        folder = self._folder
+        return view not in self._building and folder.view_notes(view).exists() and folder.cached(view).exists()
+
+    def _fail(self, entry: RecipeState, reason: str) -> None:
+        entry.stop = "failed"
+        self.failures.setdefault(name := entry.recipe.name, reason)
+        for reader in [other for other in self.entries.values() if name in other.recipe.inputs and other.waiting]:
+            self._replace(reader, inputs=tuple(source for source in reader.recipe.inputs if source != name))
+
+    def _replace(self, entry: RecipeState, **changes: tuple[str, ...]) -> None:
+        entry.stop = "replaced"
+        self.add(structs.replace(entry.recipe, **changes))
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return (f"{name}~{number}" if number > 1 else name for number in count(1))
+
+
+def _essence(recipe: Recipe) -> Recipe:
+    """What makes a recipe's units what they are."""
+    return structs.replace(recipe, name="", claim=Claim())

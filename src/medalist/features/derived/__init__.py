@@ -1,1 +1,0 @@
-"""Features worked out from within the main table."""

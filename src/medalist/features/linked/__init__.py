@@ -1,0 +1,1 @@
+"""The side rows that belong to each main row."""

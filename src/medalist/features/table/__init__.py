@@ -1,1 +1,0 @@
-"""The dense table that boosters, forests and tabular networks read."""

@@ -1,0 +1,62 @@
+"""The plan for each column of pictures."""
+
+from typing import Any, Literal
+
+from msgspec import structs
+
+from medalist.errors import InputError
+from medalist.features.view import numbered
+from medalist.training.family import family_of
+from medalist.training.recipe import Claim, Offer, Recipe, Situation
+
+KINDS = ("pixel", "image")
+BASELINES = ("mlp", "lenet", "forest")
+MOST_THREADS = 4
+"""Beyond this, more networks gain more than faster ones."""
+NESTED_ROWS_A_SECOND = 25
+"""With more rows for each core-second, the SVM cannot be fitted inside every fold for the table to read."""
+
+
+def offers(situation: Situation) -> list[Offer]:
+    return column_offers(situation, KINDS, "images", "image-summary", {})
+
+
+def column_offers(
+    situation: Situation, kinds: tuple[str, ...], view: str, summary: str, further: dict[str, float]
+) -> list[Offer]:
+    """One for each column of these kinds. `further` are more networks, with their weights."""
+    columns = situation.schema.names(*kinds)
+    several = len(situation.schema.special) > 1
+    told = situation.view_settings.get(view, {}).get("column")
+    if told is not None and told not in columns:
+        raise InputError(f"views: {told!r} is not a column of kind {' or '.join(kinds)}; choose from {columns}.")
+    return [
+        _offer(situation, numbered(view, position), numbered(summary, position), further, several)
+        for position, name in enumerate(columns)
+        if told in (None, name)
+    ]
+
+
+def _offer(situation: Situation, view: str, summary: str, further: dict[str, float], several: bool) -> Offer:
+    threads = min(max(situation.cpus // 2, 1), MOST_THREADS)
+    at_once = situation.gpus or situation.cpus // threads
+    folds = min(max(at_once - 1, 1), situation.fold_count)
+
+    def recipe(family: str, weight: float, **settings: Any) -> Recipe:
+        # On one core, a refit would halve the time of a fold that already has most of the rows.
+        refit: Literal["beside", "never"] = "beside" if situation.cpus > 1 else "never"
+        name = f"{family}-{view}" if several else family
+        return Recipe(name, family, view, settings, Claim(weight, folds=folds, threads=threads), refit)
+
+    svm, cnn = recipe("hog", 0.25).claiming(threads=1), recipe("cnn", 1.0)
+    plan = [svm, *(recipe(family, weight) for family, weight in further.items()), cnn]
+    if situation.pretrained is not None or "backbone" in situation.named:
+        plan.insert(0, recipe("backbone", 3.0, **({"model": situation.pretrained} if situation.pretrained else {})))
+    plan = [*(recipe(family, 0.5) for family in BASELINES if family in situation.named), *plan]
+    if not family_of(svm).affordable(situation):
+        probe = structs.replace(cnn, name=f"{cnn.name}-brief", refit="never").claiming(weight=0.15, folds=1)
+    elif situation.train_count + situation.test_count <= NESTED_ROWS_A_SECOND * situation.core_seconds:
+        probe = structs.replace(svm, nested=True, refit="beside").claiming(folds=None)
+    else:
+        probe = svm
+    return Offer(plan, [probe], embeddings=(summary,))

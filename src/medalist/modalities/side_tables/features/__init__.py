@@ -1,0 +1,1 @@
+"""The steps that make columns of the table from side rows."""

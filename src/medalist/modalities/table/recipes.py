@@ -1,0 +1,129 @@
+"""The plan for the table view: cheap, diverse models first."""
+
+from typing import Any
+
+from msgspec import structs
+
+from medalist.competition.schema import Kind
+from medalist.metrics.task import total_width
+from medalist.training.recipe import LARGE_ROWS, Claim, Offer, Recipe, Situation
+
+TABLE_KINDS: tuple[Kind, ...] = ("number", "category", "datetime", "text", "colour")
+CELLS_A_SECOND = 250_000
+"""Roughly how many cells a core can boost to convergence in a second, for each tree a round."""
+
+MANY_CLASSES = 30
+"""From here on, a centre for each class leads the plan."""
+COUNTLESS_CLASSES = 500
+"""From here on, a model that passes over every row's probabilities many times may be out of reach."""
+ITERATED_CELLS_A_SECOND = 50_000
+"""How many probabilities such a model can learn for each core-second of the budget."""
+JUDGED_CELLS_A_SECOND = 300_000
+"""How many of a model's out-of-fold probabilities the blends can go over, for each second of the budget."""
+
+LARGE_WEIGHTS = {"lightgbm": 2.0, "network": 1.0, "lightgbm-deep": 1.0}
+"""The models for a table that is large for its budget. Each is slow even to start, so there are few."""
+
+CROSSED: dict[str, Any] = {"skip": ("cycle",)}
+LEAN: dict[str, Any] = {"skip": ("cross", "cycle", "level", "aggregate", "text", "drifting")}
+BOOSTED: dict[str, Any] = {"leaves": 15, "learning_rate": 0.04, "feature_fraction": 0.3, "formulas": 30}
+EXTRA_TREES: dict[str, Any] = {"extra_trees": True, "leaf_rows": 5, "feature_fraction": 0.25, "learning_rate": 0.025}
+DEEP: dict[str, Any] = {"leaves": 127, "leaf_rows": 30, "feature_fraction": 0.2, "learning_rate": 0.02}
+SHALLOW: dict[str, Any] = CROSSED | {"depth": 4, "follow_metric": False}
+WAVES: dict[str, Any] = {"ramps": 0, "frequencies": 4, "members": 2, "width": 128}
+FOREST: dict[str, Any] = {"extra_trees": True, "leaf_rows": 3, "trees": 120, "feature_fraction": 0.3}
+
+
+def offers(situation: Situation) -> list[Offer]:
+    schema, plan = situation.schema, recipes(situation)
+    texts = schema.names("text")
+    # Of several texts, the table holds how alike they are.
+    if len(schema.names(*TABLE_KINDS)) > len(texts[:1]) or schema.side_columns:
+        return [Offer(plan, probes=plan[:1])]
+    summarised = [recipe.claiming(weight=0.3, spare=True) for recipe in plan if texts and recipe.name == "lightgbm"]
+    return [Offer(plan, extras=summarised)] if texts or not situation.named else []
+
+
+def recipes(situation: Situation) -> list[Recipe]:
+    schema = situation.schema
+    categorical = len(schema.names("category")) > 4 * len(schema.names("number"))
+    plan = _for_categories() if categorical else _for_numbers()
+    plan = _within_reach(plan, situation, second="catboost" if categorical else "network")
+    if max(situation.task.class_counts) >= MANY_CLASSES or "discriminant" in situation.named:
+        return _for_many_classes(plan, situation)
+    return plan
+
+
+def _for_many_classes(plan: list[Recipe], situation: Situation) -> list[Recipe]:
+    """A class has few rows to spare, so the model that predicts test is fitted on all of them."""
+    cells = situation.train_count * total_width(situation.task.class_counts)
+    affordable = int(situation.fold_count * situation.seconds * JUDGED_CELLS_A_SECOND / cells)
+    folds = None if affordable >= situation.fold_count else max(affordable, 1)
+    lead = Recipe("discriminant", "discriminant", "table", claim=Claim(0.5, folds=folds), refit="only")
+    crowded = cells > ITERATED_CELLS_A_SECOND * situation.core_seconds
+    if crowded and max(situation.task.class_counts) >= COUNTLESS_CLASSES and not situation.named:
+        # A network learns by batches, and so can stop at any time.
+        plan = [recipe.claiming(folds=folds) for recipe in plan if recipe.name == "network" and affordable]
+    return [lead, *plan]
+
+
+def _for_numbers() -> list[Recipe]:
+    """In order of what each adds to the blend of those before it, for its time."""
+    return [
+        _recipe("lightgbm", BOOSTED, 1.3),
+        _recipe("linear", {}, 0.5),
+        _recipe("kernel", {}, 0.7),
+        _recipe("kernel-manhattan", {"shape": "manhattan", "width": 2.0}, 0.8),
+        _recipe("catboost-shallow", SHALLOW | {"formulas": 20}, 1.5),
+        _recipe("network", {}, 1.3),
+        _recipe("catboost", {"formulas": 20}, 1.6),
+        _recipe("lightgbm-extra", EXTRA_TREES | LEAN, 1.2),
+        _recipe("kernel-smooth", {"shape": "matern", "width": 1.5}, 0.6),
+        _recipe("network-waves", WAVES, 1.0),
+        _recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
+        _recipe("lightgbm-wide", EXTRA_TREES | CROSSED | {"leaves": 63}, spare=True),
+        _recipe("forest", FOREST, 0.5, spare=True),
+    ]
+
+
+def _for_categories() -> list[Recipe]:
+    """Crossed keys are most of what a table of categories has to give, and mostly noise beside many numbers."""
+    return [
+        _recipe("lightgbm", BOOSTED | {"formulas": 0}, 0.6),
+        _recipe("linear", {"skip": ("aggregate", "count")}, 0.6),
+        _recipe("catboost", CROSSED, 2),
+        _recipe("lightgbm-extra", EXTRA_TREES | CROSSED, 1.6),
+        _recipe("catboost-shallow", SHALLOW, 1.2),
+        _recipe("network", CROSSED, 1.2),
+        _recipe("kernel", CROSSED, 0.7, spare=True),
+        _recipe("lightgbm-wide", EXTRA_TREES | LEAN | {"leaves": 63}, spare=True),
+        _recipe("forest", FOREST | CROSSED, 0.5, spare=True),
+        _recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
+    ]
+
+
+def _recipe(name: str, settings: dict[str, Any], weight: float = 1, spare: bool = False) -> Recipe:
+    return Recipe(name, name.partition("-")[0], "table", settings, Claim(weight, spare))
+
+
+def _within_reach(plan: list[Recipe], situation: Situation, second: str) -> list[Recipe]:
+    """Where the budget cannot carry every model, a few that converge beat many that do not."""
+    trees = sum(count if count > 2 else 1 for count in situation.task.class_counts)
+    cells = situation.train_count * (10 + len(situation.schema.names(*TABLE_KINDS)))
+    boosts = situation.core_seconds * CELLS_A_SECOND / (cells * trees)
+    if total_width(situation.task.class_counts) > 12 and boosts < 60 and not situation.named:
+        # Boosters grow a tree for each class; the others learn all of a target's classes at once.
+        return [recipe for recipe in plan if recipe.family not in {"lightgbm", "catboost"}]
+    if boosts > 25:
+        return plan
+    folds = None if boosts > 15 else min(situation.cpus, situation.fold_count)
+    if situation.train_count > LARGE_ROWS and boosts <= 15:
+        return [_for_many_rows(recipe, folds) for recipe in plan if situation.named or recipe.name in LARGE_WEIGHTS]
+    first = {"lightgbm", second, *situation.named}
+    return [recipe.claiming(folds=folds, spare=recipe.name not in first) for recipe in plan]
+
+
+def _for_many_rows(recipe: Recipe, folds: int | None) -> Recipe:
+    settings = recipe.settings | ({"leaves": 63} if recipe.name == "lightgbm" else {})
+    weight = LARGE_WEIGHTS.get(recipe.name, recipe.claim.weight)
+    return structs.replace(recipe, settings=settings, refit="never").claiming(weight=weight, folds=folds)

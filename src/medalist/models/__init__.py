@@ -1,1 +1,0 @@
-"""From a view and a fold to predictions: one module a family."""

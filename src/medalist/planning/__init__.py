@@ -1,0 +1,1 @@
+"""From a competition and a budget to recipes, with the time shared among the kinds of data."""

@@ -1,0 +1,74 @@
+"""Training that can end at any step: the rate stays level, and a running mean of the weights does the settling."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from medalist.training import torch_loop
+from medalist.training.job import CurvePoint, Fit, Job, choose_stage, curve_point, row_losses
+
+MEMORY = 6
+"""The mean is over about the last sixth of the steps."""
+STAGE_GROWTH = 1.32
+FIRST_STAGE_EPOCHS, FIRST_STAGE_STEPS = 2.5, 400
+PATIENCE = 2
+"""In stages."""
+
+
+def train_averaged(
+    network: nn.Module, batch: torch_loop.Batcher, job: Job[Any], schedule: torch_loop.Schedule
+) -> Fit[dict[str, np.ndarray]]:
+    """The tensors of the stage that validates best. A refit trains for as long as the folds chose."""
+    stages = _Stages(network, batch, job, max(len(job.train) // (schedule.batch_size * torch_loop.team.size), 1))
+    schedule = replace(schedule, epochs=job.chosen.get("epochs", schedule.epochs), decays=False)
+    torch_loop.train(network, batch, replace(job, score=None), schedule, stop=stages.after_step)
+    return stages.best()
+
+
+class _Stages:
+    def __init__(self, network: nn.Module, batch: torch_loop.Batcher, job: Job[Any], epoch_steps: int) -> None:
+        self._mean = copy.deepcopy(network.to(torch_loop.best_device()))
+        self._pairs = list(zip(self._mean.parameters(), network.parameters(), strict=True))
+        self._batch, self._job, self._epoch_steps = batch, job, epoch_steps
+        self._step, self._due = 0, min(FIRST_STAGE_EPOCHS * epoch_steps, FIRST_STAGE_STEPS)
+        self._kept: dict[int, dict[str, np.ndarray]] = {}
+        self._predictions: list[np.ndarray] = []
+        self._losses: list[float] = []
+        self._curve: list[CurvePoint] = []
+
+    @torch.no_grad()
+    def after_step(self, step: int) -> bool:
+        """Whether the validation loss has stalled."""
+        self._step = step
+        for mean, current in self._pairs:
+            mean.lerp_(current, min(MEMORY / step, 1))
+        if step < self._due or not len(self._job.valid):
+            return False
+        self._due = step * STAGE_GROWTH
+        self._keep()
+        return int(np.argmin(self._losses)) < len(self._losses) - PATIENCE
+
+    def best(self) -> Fit[dict[str, np.ndarray]]:
+        if not len(self._job.valid):
+            return Fit(torch_loop.export_tensors(self._mean))
+        if self._step not in self._kept:
+            self._keep()
+        at, held_out = choose_stage(self._job, self._predictions)
+        step, tensors = list(self._kept.items())[at]
+        return Fit(tensors, held_out, {"epochs": step / self._epoch_steps}, self._curve)
+
+    def _keep(self) -> None:
+        job = self._job
+        self._kept[self._step] = copy.deepcopy(torch_loop.export_tensors(self._mean))
+        self._predictions.append(predictions := self._infer(job.valid))
+        self._losses.append(row_losses(job, job.valid, predictions) @ job.weight[job.valid])
+        if job.score:
+            seen = job.train[:: 1 + len(job.train) // torch_loop.CURVE_ROWS]
+            self._curve.append(curve_point(job, self._step, (seen, self._infer(seen)), (job.valid, predictions)))
+
+    def _infer(self, rows: np.ndarray) -> np.ndarray:
+        return torch_loop.infer(self._mean, self._batch, rows, self._job.class_counts)

@@ -1,0 +1,119 @@
+"""What is planned for each kind of data, alone and beside others."""
+
+import msgspec
+import pytest
+
+from medalist.competition.schema import Column, Schema
+from medalist.metrics.task import Head, Task
+from medalist.planning.mixing import Appraisal
+from medalist.planning.plan import make_plan
+from medalist.training.family import family_of
+from medalist.training.recipe import Situation
+
+NAMES = {"tags": (Column("tag", "category", ""),)}
+OPT_IN = {"bag", "frozen-encoder", "tuned-encoder", "backbone", "lenet", "mlp"}
+
+
+def plan(*kinds, sides=None, rows=2000, seconds=60, cpus=2, **more):
+    columns = tuple(Column(f"c{at}", kind, "") for at, kind in enumerate(kinds))
+    schema, task = Schema("train", columns, side_columns=sides or {}), Task((Head("y", ("a", "b")),), "logloss")
+    return make_plan(Situation(schema, task, rows, 100, 10, seconds, cpus, **more), {}, [])
+
+
+def families(*kinds, **options):
+    return {recipe.family for recipe in plan(*kinds, **options).recipes}
+
+
+def after_trial(planned, **weights):
+    """The probes named by `weights` have skill, and the others none."""
+    weights = {name.replace("_", "-"): weight for name, weight in weights.items()}
+    found = {
+        name: Appraisal(1 - weights.get(name, 0), name in weights, weights.get(name, 0)) for name in planned.probes
+    }
+    return {recipe.name: recipe for recipe in planned.sequel(found)}
+
+
+def test_one_kind_of_data_has_its_own_models_and_no_trial():
+    assert families("image") == {"hog", "cnn"}
+    assert families("strokes") == {"hog", "sequence", "cnn"}
+    assert families("pixel", rows=10**6) == {"cnn"}
+    assert {"lightgbm", "catboost", "kernel", "network"} < families("number")
+    assert {"naive-bayes", "language-model", "ngram-network"} < families("id", "text")
+    assert not any(plan(kind).trial for kind in ("image", "strokes", "number", "text"))
+
+
+def test_baselines_and_encoders_run_only_when_asked_for():
+    assert not OPT_IN & families("text", "pixel", "number")
+    assert families("pixel", named=("lenet", "forest")) == {"lenet", "forest"}
+    assert OPT_IN & families("text", "pixel", pretrained="") == {"frozen-encoder", "tuned-encoder", "backbone"}
+    assert plan("pixel", pretrained="a/b").recipes[0].settings == {"model": "a/b"}
+
+
+@pytest.mark.parametrize("family", ["naive-bayes", "linear", "language-model", "ngram-network"])
+def test_a_named_text_family_is_planned_with_settings_that_it_knows(family):
+    for recipe in plan("text", named=(family,)).recipes:
+        assert recipe.family == family
+        msgspec.convert(recipe.settings, family_of(recipe).load().Settings)
+
+
+@pytest.mark.parametrize("cpus", [1, 2, 3, 8, 32])
+def test_the_network_fills_the_cores_in_one_turn(cpus):
+    cnn = plan("pixel", cpus=cpus).recipes[-1]
+    assert (cnn.claim.folds + (cnn.refit == "beside")) * cnn.claim.threads == cpus
+
+
+def test_every_picture_column_has_its_own_models_and_they_meet_in_the_table():
+    recipes = plan("image", "image", "strokes").recipes
+    assert len({recipe.name for recipe in recipes}) == len(recipes)
+    assert {recipe.view for recipe in recipes if recipe.family == "cnn"} == {"images", "images.2", "strokes"}
+    assert recipes[0].embeddings == ("image-summary", "image-summary.2", "stroke-summary")
+
+
+def test_useless_pictures_get_only_spare_time_and_stay_out_of_the_table():
+    later = after_trial(plan("number", "image"), lightgbm=0.9, lightgbm_together=0.1)
+    assert later["cnn"].claim.spare and not later["catboost"].claim.spare
+    assert not later["catboost"].inputs and not later["catboost"].embeddings
+
+
+def test_a_useless_table_leaves_the_time_to_the_pictures():
+    later = after_trial(plan("number", "image"), hog=0.95, lightgbm_together=0.05)
+    assert [name for name, recipe in later.items() if not recipe.claim.spare] == ["hog", "cnn"]
+
+
+def test_kinds_that_help_together_divide_the_time_and_feed_the_table():
+    later = after_trial(plan("number", "text", "image"), lightgbm_together=0.4, hog=0.3, linear_words=0.3)
+    assert not any(later[name].claim.spare for name in ("catboost", "cnn", "naive-bayes-words"))
+    assert (later["catboost"].inputs, later["catboost"].embeddings) == (("linear-words", "hog"), ("image-summary",))
+
+
+def test_ridges_on_names_and_words_stand_in_for_the_texts_summary():
+    planned = plan("number", "text", sides=NAMES)
+    assert (planned.opening[0].name, planned.opening[0].inputs) == ("lightgbm", ())
+    catboost = after_trial(planned, lightgbm=0.8, linear_names=0.1, linear_words=0.1)["catboost"]
+    assert catboost.inputs == ("linear-names", "linear-words") and "text" in catboost.settings["skip"]
+
+
+def test_nothing_is_fed_without_side_names():
+    planned = plan("number", sides={"parts": (Column("y", "number", ""),)})
+    assert not planned.trial and not any(recipe.inputs or recipe.nested for recipe in planned.recipes)
+
+
+def test_the_sentence_model_joins_unasked_only_with_side_tables_and_time():
+    def spares(**options):
+        return [recipe.claim.spare for recipe in plan("number", **options).recipes if recipe.family == "sentence"]
+
+    assert (spares(sides=NAMES, seconds=180), spares(sides=NAMES)) == ([False], [True])
+    assert not spares(sides=NAMES, rows=10**6) and not spares()
+
+
+def test_the_sentence_model_alone_is_sized_by_the_budget():
+    (long,), (short,) = (plan("number", named=("sentence",), seconds=seconds).recipes for seconds in (180, 45))
+    assert (long.view, short.view, long.nested) == ("sentence", "brief-sentence", False)
+
+
+def test_named_models_feed_the_boosters_named_with_them():
+    recipes = plan("number", sides=NAMES, named=("sentence", "lightgbm", "catboost")).recipes
+    assert [recipe.name for recipe in recipes if recipe.nested] == ["sentence"]
+    assert {recipe.family for recipe in recipes if recipe.inputs == ("sentence",)} == {"lightgbm", "catboost"}
+    recipes = plan("number", sides=NAMES, named=("linear", "catboost")).recipes
+    assert {recipe.inputs for recipe in recipes if recipe.family == "catboost"} == {("linear-names",)}

@@ -1,0 +1,169 @@
+"""The scheduler on a fake clock, with workers that only pretend to train."""
+
+import math
+from concurrent.futures import Future
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from contests import binary_contest
+
+from medalist import storage
+from medalist.api.inspection import understood
+from medalist.engine.execution.orders import BuildView, Order, Reply, Train
+from medalist.engine.execution.workers import Outcome
+from medalist.engine.folder.own_code import OwnCode
+from medalist.engine.folder.record import UnitResult, ViewNotes
+from medalist.engine.folder.store import RunFolder
+from medalist.engine.scheduling.follow_ups import FollowUps
+from medalist.engine.scheduling.progress import Progress
+from medalist.engine.scheduling.scheduler import Scheduler
+from medalist.engine.scheduling.work_queue import WorkQueue
+from medalist.engine.session import Session
+from medalist.planning.machines import Machine
+from medalist.planning.plan import Plan
+from medalist.training.recipe import Claim, Recipe
+
+HOUR = 3600
+
+
+class Turn(NamedTuple):
+    order: Order
+    began: float
+    ended: float
+    reply: Reply
+
+
+class PretendWorkers:
+    """A unit takes its recipe's `seconds`, or else all of its slice."""
+
+    def __init__(self, problem, machine, seconds):
+        self.problem, self.machines, self.seconds = problem, [machine], seconds
+        self.now, self.busy, self.turns = 0.0, [], []
+
+    @property
+    def running(self):
+        return [turn.order for turn in self.busy]
+
+    def submit(self, order, patience=math.inf):
+        seconds = self.seconds.get(order.recipe.name, order.seconds) if isinstance(order, Train) else 1
+        reply = Reply("it hung" if seconds > patience else None)
+        self.busy.append(Turn(order, self.now, self.now + min(seconds, patience), reply))
+
+    def wait(self, seconds):
+        turn = min(self.busy, key=lambda turn: turn.ended, default=None)
+        if turn is None or turn.ended > self.now + seconds:
+            self.now += seconds
+            return None
+        self.busy.remove(turn)
+        self.now = turn.ended
+        self.store(turn)
+        return Outcome(turn.order, turn.reply)
+
+    def store(self, turn):
+        order, problem = turn.order, self.problem
+        if isinstance(order, BuildView):
+            folder = RunFolder(Path(order.folder))
+            storage.save(folder.cached(order.view), [])
+            storage.save(folder.view_notes(order.view), ViewNotes(None, []))
+        elif isinstance(order, Train) and not turn.reply.error:
+            self.turns.append(turn)
+            valid = (
+                0.2
+                + 0.6 * np.eye(2, dtype=np.float32)[problem.targets[problem.folds.fold == order.fold, 0].astype(int)]
+            )
+            test, seconds = np.full((problem.test_count, 2), 0.5, np.float32), turn.ended - turn.began
+            result = UnitResult(valid, test, None, {}, [], {}, order.seconds, seconds, 1, {}, np.empty(0))
+            storage.save(RunFolder(Path(order.folder)).result(order.recipe.name, order.fold), result)
+
+    def wake(self):
+        pass
+
+    def close(self):
+        self.busy.clear()
+
+
+def at_once(call):
+    future = Future()
+    future.set_result(call())
+    return future
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    download = binary_contest(tmp_path_factory.mktemp("contest") / "download", rows=100).folder
+    with understood(download, None, {"metric": "logloss", "folds": 4}) as read:
+        return Session(None, read.options, *read.split(), OwnCode())
+
+
+@pytest.fixture
+def schedule(session, tmp_path):
+    def schedule(recipes, machine, seconds=None, fixed=True):
+        folder, workers = RunFolder(tmp_path / "run"), PretendWorkers(session.problem, machine, seconds or {})
+        with session.opened(folder, 0, machine.cpus) as publisher:
+            queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now)
+            queue.extend(recipes)
+            parts = FollowUps(queue, HOUR, {}, False, fixed), workers, session.blender(folder, session.problem.weight)
+            progress = Progress(HOUR, quiet=True)
+            Scheduler(Plan(recipes), queue, *parts, publisher, progress, 1, lambda: workers.now, at_once).run(HOUR)
+        return workers, queue, publisher.record
+
+    return schedule
+
+
+def trees(name, **claim):
+    return Recipe(name, "lightgbm", "table", {"name": name}, Claim(**claim), refit="never")
+
+
+def core_seconds(workers, name):
+    return sum((turn.ended - turn.began) * turn.order.cores for turn in workers.turns if turn.order.recipe.name == name)
+
+
+def most_at_once(turns):
+    return max(sum(other.began <= turn.began < other.ended for other in turns) for turn in turns)
+
+
+def test_time_is_divided_by_weight_and_what_one_leaves_goes_to_the_rest(schedule):
+    recipes = [trees("quick", weight=4), trees("light"), trees("heavy", weight=3)]
+    workers, _, record = schedule(recipes, Machine(2, 0), {"quick": 1})
+    assert core_seconds(workers, "light") == pytest.approx(2 * HOUR / 4, rel=0.02)
+    assert core_seconds(workers, "heavy") == pytest.approx(2 * HOUR * 3 / 4, rel=0.02)
+    assert len(record.models) == 3 and workers.now <= HOUR
+
+
+def test_a_spare_recipe_runs_only_on_what_is_left(schedule):
+    workers, queue, _ = schedule([trees("spare", spare=True), trees("planned")], Machine(2, 0))
+    assert not core_seconds(workers, "spare") and queue.starved() == []
+
+
+def test_a_unit_that_hangs_is_stopped_and_the_rest_run(schedule):
+    recipes = [trees("hangs", weight=0.1), trees("sound")]
+    _, queue, record = schedule(recipes, Machine(1, 0), {"hangs": math.inf, "sound": 5})
+    assert list(queue.failures) == ["hangs"] and [model.name for model in record.models] == ["sound"]
+
+
+def test_what_the_deadline_cuts_off_is_named(schedule):
+    workers, queue, record = schedule([trees("slow")], Machine(1, 0), {"slow": 1000})
+    assert (queue.starved(), record.cv_folds) == (["slow"], 3) and workers.now < 1.03 * HOUR
+
+
+def test_boosters_run_beside_a_network_on_the_gpu(schedule):
+    network = Recipe("cnn", "cnn", "images", claim=Claim(threads=32), refit="never")
+    workers, _, _ = schedule([network, *(trees(f"trees {at}", threads=7) for at in range(2))], Machine(32, 1))
+    on_gpu = [turn for turn in workers.turns if turn.order.recipe.name == "cnn"]
+    assert (most_at_once(on_gpu), most_at_once(workers.turns)) == (1, 5)
+    # Each has its own lane's whole hour.
+    assert sum(turn.ended - turn.began for turn in on_gpu) == pytest.approx(HOUR, rel=0.02)
+    assert core_seconds(workers, "trees 0") + core_seconds(workers, "trees 1") == pytest.approx(28 * HOUR, rel=0.02)
+
+
+def test_memory_limits_what_runs_at_once(schedule):
+    workers, _, record = schedule([trees("large", memory=4e9)], Machine(8, 0, memory=9e9), {"large": 10})
+    assert most_at_once(workers.turns) == 2 and record.cv_folds == 4
+
+
+def test_follow_ups_that_gain_nothing_end_the_run_early(schedule):
+    seconds = {name: 1 for number in range(99) for name in (f"lightgbm-{number}", f"first+{number}")} | {"first": 1}
+    workers, queue, _ = schedule([trees("first")], Machine(2, 0), seconds, fixed=False)
+    assert len(queue.entries) > 6 and workers.now < HOUR / 2
