@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 MODALITIES = (
+    "medalist.modalities.series",
     "medalist.modalities.table",
     "medalist.modalities.side_tables",
     "medalist.modalities.text",

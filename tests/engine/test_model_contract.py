@@ -24,8 +24,8 @@ from medalist.training.family import Family
 from medalist.training.recipe import Recipe
 
 ROWS = 240
-# Pretrained families download weights, and have tests of their own.
-BUILT_IN = [family for family in offered(Family) if not family.needs]
+# Pretrained families download weights and forecasters need series, so each have tests of their own.
+BUILT_IN = [family for family in offered(Family) if not family.needs and family.views != ("series",)]
 
 
 @pytest.fixture(scope="module")

@@ -34,7 +34,9 @@ def source_of(main, sides=None, links=None, kinds=None, time=None, test=0, train
     schema = Schema("train", described(main), tuple(links or map(link, sides)), side_columns)
     train = len(main) - test
     fold = np.arange(train) % 2
-    folds = Folds("time" if time else "kfold", time, "", fold, np.stack([fold != 0, fold != 1]), np.arange(train) % 5)
+    folds = Folds(
+        "time" if time else "kfold", time, "", fold, np.stack([fold != 0, fold != 1]), np.arange(train) % 5, ()
+    )
     return Source(schema, Rows(main, sides), train, train if train_only else len(main), folds, settings or {}, 0, 1)
 
 

@@ -27,6 +27,7 @@ from medalist.terminal import printable
 from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
 from medalist.validation.folds import Folds
+from medalist.validation.forecasts import forecast_decisions
 
 MOST_LISTED_COLUMNS = 12
 CHECKED_AS_SECONDS = 600
@@ -79,9 +80,10 @@ class Understood(NamedTuple):
     def split(self) -> tuple[Competition, Folds]:
         """The folds, and the competition with their decision and any extra rows, which have no say in them."""
         folds = choose_folds(self.competition, self.options)
-        value = f"{len(folds)} {folds.kind} folds".replace("kfold ", "shuffled ")
+        value = f"{len(folds)} {folds.kind} fold{'s' * (len(folds) > 1)}".replace("kfold ", "shuffled ")
         decision = Decision("validation", value + (f" by {folds.column}" if folds.column else ""), folds.reason)
-        competition = replace(self.competition, decisions=[*self.competition.decisions, decision])
+        decisions = [*self.competition.decisions, *forecast_decisions(folds), decision]
+        competition = replace(self.competition, decisions=decisions)
         for path in self.options.extra:
             competition = with_extra_rows(competition, Path(path), self.options, self.scratch)
         return competition, folds_with_extra_rows(folds, competition)

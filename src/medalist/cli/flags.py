@@ -41,6 +41,10 @@ SPLITTING: Flags = {
     "validation": (str, "KIND", "stratified, kfold, group or time."),
     "group": (str, "COLUMN", "Keep rows that share this column's value in one fold."),
     "time_column": (str, "COLUMN", "Validate on the latest rows by this column."),
+    "series": (list[str], "COLUMN", "Tells one series from another; repeat for several."),
+    "frequency": (str, "STEP", "The step of the series, such as 15m, 1h, 1d, 1w or 1mo."),
+    "horizon": (int, "N", "The steps that each fold forecasts."),
+    "gap": (int, "N", "The steps between a fold's origin and its first forecast."),
     "rows_per_class": (int, "N", "Read at most this many rows from each class file."),
     "share": (float, "FRACTION", "The part of train to read, up to 1; by default what the time covers."),
 }

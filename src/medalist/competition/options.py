@@ -15,7 +15,7 @@ from medalist.errors import InputError
 from medalist.files.kinds import known_kinds
 
 CONFIG_NAME = "medalist.toml"
-_LISTS = {"target", "id", "ignore", "forbid_links", "extra"}
+_LISTS = {"target", "id", "ignore", "forbid_links", "extra", "series"}
 
 
 class LinkOption(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -47,6 +47,11 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     validation: Literal["stratified", "kfold", "group", "time"] | None = None
     group: str | None = None
     time_column: str | None = None
+    series: tuple[str, ...] = ()
+    """The columns that tell one series from another."""
+    frequency: str | float | None = None
+    horizon: Annotated[int, Meta(ge=1)] | None = None
+    gap: Annotated[int, Meta(ge=0)] | None = None
     rows_per_class: Annotated[int, Meta(ge=1)] | None = None
     share: Annotated[float, Meta(gt=0, le=1)] | None = None
     """The part of train's rows that is read. By default, all that the time and memory cover."""

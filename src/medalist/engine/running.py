@@ -92,6 +92,7 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         cpus=workers.cpus,
         gpus=sum(machine.gpus for machine in workers.machines),
         view_settings=options.views,
+        forecast=problem.folds.forecast,
         named=request.models,
         pretrained=request.pretrained,
         text_bytes=sum(int(session.rows.main[name].str.len_bytes().sum()) for name in session.schema.names("text")),

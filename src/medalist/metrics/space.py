@@ -7,6 +7,19 @@ from medalist.metrics.registry import find_metric
 from medalist.metrics.task import Task, known_rows
 
 
+class Units(Struct, frozen=True):
+    """How one head's standardised numbers stand to the user's, for a model that needs their zero."""
+
+    head: int = 0
+    shift: float | None = None
+    centre: float = 0.0
+    relative: bool = False
+    """The metric counts errors as ratios."""
+    scale: float = 1.0
+    offset: float = 0.0
+    """A learned number is `standardised * scale + offset`."""
+
+
 class Space(Struct, frozen=True):
     shifts: tuple[float | None, ...]
     """For each head: it is learned as log(target + shift), or with None as it is."""

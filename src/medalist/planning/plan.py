@@ -23,6 +23,8 @@ class Plan:
     trial: Trial | None = None
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The user's, by family."""
+    lead: Offer | None = None
+    """It waits for no trial."""
 
     @property
     def probes(self) -> list[str]:
@@ -33,23 +35,32 @@ class Plan:
         """What runs before any result is in."""
         if not self.trial:
             return self._as_told(self.recipes)
-        return self._as_told([self.trial.briefly(each) for each in self.recipes if each.name in self.trial.probes])
+        probes = [self.trial.briefly(each) for each in self.recipes if each.name in self.trial.probes]
+        return self._as_told([*filter(self._leads, self.recipes), *probes])
 
     @property
     def held_weight(self) -> float:
         """The claim on the time of what waits for the trial."""
-        waiting = [each for each in self.recipes if self.trial and each.name not in self.trial.probes]
-        return sum(recipe.claim.weight for recipe in waiting if not recipe.claim.spare)
+        waiting = [each for each in self._tried if self.trial and each.name not in self.trial.probes]
+        return sum(recipe.claim.weight for recipe in self._as_told(waiting) if not recipe.claim.spare)
 
     def sequel(self, appraisals: dict[str, Appraisal]) -> list[Recipe]:
         """What runs after the opening, given how its recipes did."""
-        return self._as_told(self.trial.outcome(self.recipes, appraisals)) if self.trial else []
+        return self._as_told(self.trial.outcome(self._tried, appraisals)) if self.trial else []
+
+    @property
+    def _tried(self) -> list[Recipe]:
+        return [recipe for recipe in self.recipes if not self._leads(recipe)]
+
+    def _leads(self, recipe: Recipe) -> bool:
+        return self.lead is not None and any(recipe.name == each.name for each in self.lead.recipes)
 
     def _as_told(self, recipes: list[Recipe]) -> list[Recipe]:
         present = {recipe.name for recipe in self.recipes}
+        kept = (self.lead and self.lead.others_keep) or 1
         return [
             structs.replace(
-                recipe,
+                recipe if self._leads(recipe) else recipe.claiming(weight=kept * recipe.claim.weight),
                 settings=recipe.settings | self.settings.get(recipe.family, {}),
                 inputs=tuple(name for name in recipe.inputs if name in present),
             )
@@ -88,6 +99,9 @@ def _unasked(offers: list[Offer], situation: Situation) -> Plan:
         return [recipe for recipe in recipes if family_of(recipe).affordable(situation)]
 
     offers = [structs.replace(offer, recipes=affordable(offer.recipes)) for offer in offers]
+    if lead := next((offer for offer in offers if offer.others_keep), None):
+        rest = _unasked([offer for offer in offers if offer is not lead], situation)
+        return replace(rest, recipes=lead.recipes + rest.recipes, lead=lead)
     extras = affordable([recipe for offer in offers for recipe in offer.extras])
     present = [offer for offer in offers if offer.probes]
     if len(present) < 2:
@@ -103,7 +117,8 @@ def _named(offers: list[Offer], named: tuple[str, ...]) -> list[Recipe]:
     def chosen(recipes: list[Recipe]) -> list[Recipe]:
         return [recipe for recipe in recipes if recipe.family in named]
 
-    recipes = chosen([recipe for offer in reversed(offers) for recipe in offer.recipes])
+    ordered = sorted(offers[::-1], key=lambda offer: not offer.others_keep)
+    recipes = chosen([recipe for offer in ordered for recipe in offer.recipes])
     sources = chosen([probe for offer in offers for probe in offer.probes if probe.nested])
     rest = [recipe for recipe in recipes if recipe.name not in {source.name for source in sources}]
     hosts = [recipe for offer in offers if offer.probes for recipe in offer.recipes]

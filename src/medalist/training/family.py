@@ -49,6 +49,8 @@ class Family:
     """It takes other kinds of data's predictions and embeddings as further columns of the table."""
     prunable: bool = False
     """Its first folds show what it is worth, so it may be dropped after them."""
+    yardstick: bool = False
+    """It is so plain a rule that its score is shown beside `cv`."""
     attends: bool = False
     """Its weights have an `attention`, which the report shows."""
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from medalist.metrics.task import head_slices, known_rows, total_width
 from medalist.storage import CHUNK_CELLS, row_chunks, spilled_array
@@ -45,6 +45,7 @@ def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
             valid=job.valid[scored],
             targets=job.targets[:, block],
             class_counts=tuple(job.class_counts[head] for head in block),
+            units=job.units[block[0] : block[-1] + 1],
             clock=job.clock.part(1 / (len(blocks) - done)),
             score=None if done or not scored.any() else job.score,
             chosen={name.removeprefix(prefix): value for name, value in job.chosen.items() if name.startswith(prefix)},
@@ -128,6 +129,11 @@ def _fit_piece(family: Family, job: Job[Any], settings: Any) -> tuple[Piece[Any]
         if not job.class_counts[head] and len(truth):
             scale[columns], offset[columns] = truth.std() or 1, truth.mean()
             targets[:, head] = (targets[:, head] - offset[columns]) / scale[columns]
+    units = (
+        structs.replace(each, scale=float(scale[columns.start]), offset=float(offset[columns.start]))
+        for each, columns in zip(job.units, slices, strict=False)
+    )
+    job = replace(job, units=tuple(units))
     if score := job.score:
         job = replace(job, score=lambda rows, predictions: score(rows, predictions * scale + offset))
     if any((truth != truth[:1]).any() for truth in seen):

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.metrics.registry import NumberLoss
+from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices
 from medalist.training.clock import Clock
 from medalist.training.fold_targets import FoldTargets
@@ -47,6 +48,8 @@ class Job[ViewT]:
     """In a refit, the geometric mean of what the folds chose; empty if it runs beside them."""
     score: Callable[[np.ndarray, np.ndarray], float | None] | None = None
     """The metric, from rows and their predictions, where a learning curve is wanted."""
+    units: tuple[Units, ...] = ()
+    """For each head."""
 
     @property
     def known(self) -> FoldTargets:

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from medalist.competition.schema import Schema
 from medalist.metrics.task import Task
+from medalist.validation.grid import Forecast
 
 LARGE_ROWS = 100_000
 """Past this many training rows, one fold scores a model well and a refit adds little."""
@@ -28,6 +29,7 @@ class Situation(Struct, frozen=True):
     text_bytes: int = 0
     """Of the main table's text columns, in train and test."""
     view_settings: dict[str, dict[str, Any]] = {}
+    forecast: Forecast | None = None
 
     @property
     def core_seconds(self) -> float:
@@ -101,6 +103,8 @@ class Offer(Struct, frozen=True):
     """Families of the table's features that are mostly noise beside its probes' predictions."""
     extras: list[Recipe] = []
     """Planned as they are, whatever the probes show."""
+    others_keep: float | None = None
+    """Its recipes need no trial and go first, and the other kinds' keep this part of their claims."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from medalist.files.names import find_name
 from medalist.validation.dealing import codes, deal, merge_groups
 from medalist.validation.fold_file import read_fold_file
 from medalist.validation.folds import PARTS, Folds
+from medalist.validation.forecasts import asks_for_forecast, folds_in_time
 from medalist.validation.groups import Grouping, duplicate_groups, find_grouping, group_codes
-from medalist.validation.times import Timeline, find_timeline, time_folds
+from medalist.validation.times import Timeline, find_timeline
 
 FOLDS = 5
 COSTLY_FOLDS = 10
@@ -25,7 +26,7 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
     _refuse_conflicts(options)
     wanted = options.folds if isinstance(options.folds, int) else None
     if not isinstance(options.folds, str) and (timeline := _timeline(competition, options)):
-        return time_folds(competition, timeline, wanted)
+        return folds_in_time(competition, timeline, options, wanted)
     grouping = _grouping(competition, options)
     groups = grouping.groups if grouping else np.arange(competition.train_count)
     notes = []
@@ -55,7 +56,7 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
         reason = grouping.reason if grouping else "as told" if options.validation else default
     trains = fold != np.arange(fold.max() + 1)[:, None]
     parts = deal(groups, codes(fold * (strata.max() + 1) + strata), PARTS, rng)
-    return Folds(kind, grouping.column if grouping else None, "; ".join([reason, *notes]), fold, trains, parts)
+    return Folds(kind, grouping.column if grouping else None, "; ".join([reason, *notes]), fold, trains, parts, ())
 
 
 def _refuse_conflicts(options: Options) -> None:
@@ -63,6 +64,7 @@ def _refuse_conflicts(options: Options) -> None:
         "--validation": options.validation,
         "--group": options.group and "group",
         "--time-column": options.time_column and "time",
+        asks_for_forecast(options): asks_for_forecast(options) and "time",
     }
     if len(set(filter(None, asked.values()))) > 1:
         wishes = " and ".join(f"{flag} asks for {kind}" for flag, kind in asked.items() if kind)
@@ -83,10 +85,10 @@ def _timeline(competition: Competition, options: Options) -> Timeline | None:
     names = competition.schema.names("datetime", "number", "category", "id")
     told = options.time_column and find_name(options.time_column, names, "--time-column", "the columns that test has")
     timeline = find_timeline(competition, told)
-    if timeline is None and options.validation == "time":
+    if timeline is None and (option := "--validation time" if options.validation else asks_for_forecast(options)):
         dates = competition.schema.names("datetime")
         if len(dates) != 1:
-            raise InputError("--validation time: cannot tell which column holds the time. Name it with --time-column.")
+            raise InputError(f"{option}: cannot tell which column holds the time. Name it with --time-column.")
         return find_timeline(competition, dates[0])
     return timeline
 

@@ -34,6 +34,8 @@ def folds_with_extra_rows(folds: Folds, competition: Competition) -> Folds:
         if folds.kind == "time" and column is not None:
             times = times_of(column)
             allowed &= ~(times[own:] >= np.nanmin(times[:own][validated]))
+            if folds.forecast and folds.forecast.gap:
+                allowed &= ~(times[own:] > np.nanmax(times[:own][folds.trains[fold]]))
     return structs.replace(
         folds,
         fold=np.append(folds.fold, np.full(count - own, -1)),

@@ -5,10 +5,14 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from medalist.validation.grid import Forecast
+
 PARTS = 5
 
 
-class Folds(Struct, frozen=True):
+class Folds(Struct, frozen=True, omit_defaults=True):
+    """Defaults are left out when it is encoded, so a field that a run does not use leaves its fingerprint alone."""
+
     kind: Literal["stratified", "kfold", "group", "time"]
     column: str | None
     """The column that the groups or times derive from."""
@@ -19,9 +23,11 @@ class Folds(Struct, frozen=True):
     """(folds, rows): whether the row trains that fold's models."""
     parts: np.ndarray
     """A second split of all training rows into `PARTS`, for choices made inside a fold. It cuts across the folds
-    and keeps each group, or stretch of time, together."""
-    series: tuple[str, ...] = ()
+    and keeps each group, or stretch of time, together. Three or more folds of a forecast are each a part."""
+    series: tuple[str, ...]
     """With time folds, the columns that tell one series from another."""
+    forecast: Forecast | None = None
+    """With time folds, where the rows are series on evenly spaced steps."""
 
     def __len__(self) -> int:
         return len(self.trains)

@@ -9,7 +9,6 @@ import polars as pl
 from medalist.competition.reading import Competition
 from medalist.errors import InputError
 from medalist.files.names import TIME_WORDS, words
-from medalist.validation.dealing import codes
 from medalist.validation.folds import PARTS, Folds
 from medalist.validation.groups import group_codes, whole_number_columns
 
@@ -86,11 +85,15 @@ def time_folds(competition: Competition, timeline: Timeline, wanted: int | None)
     if fold.max() < 0:
         raise InputError(f"--time-column: {timeline.column!r} has too few different times to split. Name another.")
     trains = np.stack([window > index for index in range(fold.max() + 1)])
-    order = codes(np.nan_to_num(timeline.times[:count], nan=-np.inf))
-    stretches = min(8 * PARTS, order.max() + 1)
-    parts = order * stretches // (order.max() + 1) % PARTS
+    parts = time_parts(timeline.times[:count])
     reason = f"{timeline.reason}; {len(trains)} expanding windows"
     return Folds("time", timeline.column, reason, fold, trains, parts, _series(competition, timeline))
+
+
+def time_parts(times: np.ndarray) -> np.ndarray:
+    order = pl.Series(times).fill_nan(-np.inf).rank("dense").cast(pl.Int64).to_numpy() - 1
+    stretches = min(8 * PARTS, order.max() + 1)
+    return order * stretches // (order.max() + 1) % PARTS
 
 
 def times_of(cells: pl.Series) -> np.ndarray:

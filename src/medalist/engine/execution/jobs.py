@@ -11,6 +11,7 @@ from medalist.engine.folder.record import REFIT, Problem
 from medalist.ensemble.evidence import Evidence
 from medalist.ensemble.rules import quick_score
 from medalist.metrics.registry import find_metric
+from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices, total_width
 from medalist.training.clock import Clock
 from medalist.training.job import Job
@@ -24,7 +25,7 @@ PSEUDO_WEIGHT = 0.5
 def job_for(
     problem: Problem, recipe: Recipe, fold: int, view: Any, broken: np.ndarray | None, clock: Clock
 ) -> Job[Any]:
-    folds, padding = problem.folds, (0, problem.test_count)
+    folds, padding, metric = problem.folds, (0, problem.test_count), find_metric(problem.task.metric)
     trains = (problem.weight > 0) & (True if fold == REFIT else folds.trains[fold])
     if broken is not None:
         trains &= ~broken[: len(trains)]
@@ -36,12 +37,16 @@ def job_for(
         weight=np.pad(problem.weight / problem.weight[trains].mean(), padding, constant_values=1).astype(np.float32),
         parts=np.concatenate([folds.parts, np.arange(problem.test_count) % PARTS]).astype(np.int64),
         class_counts=problem.task.class_counts,
-        loss=find_metric(problem.task.metric).loss,
+        loss=metric.loss,
         clock=clock,
         rows_to_predict=0,
         seed=int(np.random.SeedSequence([abs(problem.seed), recipe.seed, fold - REFIT]).generate_state(1)[0] >> 1),
         threads=recipe.claim.threads,
         score=partial(_first_head_score, problem) if fold == 0 else None,
+        units=tuple(
+            Units(head, shift, centre, metric.relative)
+            for head, (shift, centre) in enumerate(zip(problem.space.shifts, problem.space.centres, strict=True))
+        ),
     )
 
 

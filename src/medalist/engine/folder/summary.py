@@ -2,6 +2,8 @@
 
 from medalist.engine.folder.record import FEWEST_SPREAD_FOLDS, RunRecord
 from medalist.files.names import listing
+from medalist.registry import offered
+from medalist.training.family import Family
 
 MOST_NAMED_MODELS = 4
 
@@ -18,7 +20,14 @@ def baseline(record: RunRecord) -> str:
     if record.cv is None or record.baseline is None:
         return ""
     ahead = record.cv > record.baseline if record.higher_is_better else record.cv < record.baseline
-    return f"a constant answer scores {record.baseline:.5g}" + ", and the models do no better" * (not ahead)
+    plain = {family.name for family in offered(Family) if family.yardstick}
+    others = [
+        f", {model.name} {model.cv:.5g}" + " (on other folds)" * (model.rows != record.cv_rows)
+        for model in record.models
+        if model.name in plain and model.cv is not None
+    ]
+    constant = f"a constant answer scores {record.baseline:.5g}"
+    return constant + "".join(others) + ", and the models do no better" * (not ahead)
 
 
 def ending(record: RunRecord) -> str:
