@@ -24,7 +24,7 @@ from medalist.competition.targets.choice import find_targets
 from medalist.competition.targets.task import read_task
 from medalist.decision import Decision
 from medalist.errors import InputError
-from medalist.files.blanks import blank_columns, is_blank
+from medalist.files.blanks import blank_columns, is_blank, withheld_columns
 from medalist.files.expressions import applied
 from medalist.files.names import find_name, listing
 from medalist.files.tables import Table
@@ -167,6 +167,7 @@ def _unused_columns(
         for name in blank_columns(test.frame) if len(test.frame) >= 20 else ():
             if name in train.frame and not (stub and applied(is_blank, train.frame[name]).sum() >= len(test.frame)):
                 unused[name] = "blank in every test row"
+        unused |= dict.fromkeys(withheld_columns(train.frame, test.frame), "a placeholder in every test row")
     if weight:
         unused[weight] = "the rows' weights"
     return {name: reason for name, reason in unused.items() if name not in targets}

@@ -3,6 +3,8 @@
 They are found among the features and read when those are typed, so a target or an id is never rewritten.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -13,10 +15,6 @@ _DATE_WORDS = {"date", "datetime", "time", "timestamp", "ts", "dt", "epoch", "un
 _DATE_WORDS |= {
     "modified",
     "deadline",
-    "day",
-    "hour",
-    "month",
-    "period",
     "dob",
     "birthday",
     "ym",
@@ -24,6 +22,8 @@ _DATE_WORDS |= {
     "datum",
     "fecha",
 }
+_SPAN_WORDS = {"day", "hour", "month", "period"}
+"""These name amounts too, as in views_last_month, so they vouch only for the digits of a calendar."""
 _DATE_PARTS = (
     "timestamp",
     "unixtime",
@@ -60,6 +60,15 @@ def numeric_datetime(cells: pl.Expr) -> pl.Expr:
     return _calendar(number).fill_null(pl.coalesce(unix).round().cast(pl.Int64).cast(pl.Datetime("us")))
 
 
+def spelt_like(example: float, dates: pl.Series) -> pl.Series:
+    """`dates` as the kind of number that `example` is."""
+    if applied(_calendar, pl.Series([example])).count():
+        padding = _CALENDAR_FORMS[len(f"{example:.0f}")]
+        return dates.dt.strftime("%Y%m%d%H%M%S").cast(pl.Int64) // 10 ** len(padding)
+    unit = next((unit for unit in _UNIX_UNITS if example < 1e10 * unit), _UNIX_UNITS[-1])
+    return dates.dt.epoch("us") * (unit / 1e6)
+
+
 def date_evidence(name: str, values: np.ndarray) -> str | None:
     """Why a column with these sorted, distinct numbers holds dates, if it does."""
     # 0, -1 and 99999999 stand for no date.
@@ -67,11 +76,14 @@ def date_evidence(name: str, values: np.ndarray) -> str | None:
     if not len(values) or values[0] < SMALLEST_DATE:
         return None
     parts = words(name)
-    called = bool(_DATE_WORDS.intersection(parts)) or parts[-1:] in (["at"], ["on"])
+    called = bool(_DATE_WORDS.intersection(parts)) or bool(
+        re.search(r"(ed|en|nt|ld|id|rn|ts?|es) (at|on)$", " ".join(parts))
+    )
     called = (called or any(part in name.lower() for part in _DATE_PARTS)) and not _AMOUNT_WORDS.intersection(parts)
     called = called or (name.lower().endswith("date") and not name.lower().endswith(("candidate", "mandate")))
+    hinted = called or (not _SPAN_WORDS.isdisjoint(parts) and _AMOUNT_WORDS.isdisjoint(parts))
     unmistakable = len(values) >= _FEWEST_UNNAMED and not sounds_like_key(name)
-    if not (called or (unmistakable and (values[-1] < 1e6 or values[0] > 1e13))):
+    if not (hinted or (unmistakable and (values[-1] < 1e6 or values[0] > 1e13))):
         return None
     sample = pl.Series(values[:: len(values) // 1000 + 1])
     if (values % 1 == 0).all() and not applied(_calendar, sample).has_nulls():
@@ -79,10 +91,11 @@ def date_evidence(name: str, values: np.ndarray) -> str | None:
             return "dates written as digits"
         months = values // 100 * 12 + values % 100
         # Without a name, only the step from 12 to the next year's 01 tells months from codes.
-        is_run = 2 * len(values) > months[-1] - months[0] and (called or 89 in np.diff(values))
+        is_run = 2 * len(values) > months[-1] - months[0] and (hinted or 89 in np.diff(values))
         return "months written as YYYYMM" if is_run and "week" not in parts else None
     first, last = _USUAL_UNIX_SECONDS
     in_range = any(first * unit <= values[0] and values[-1] <= last * unit for unit in _UNIX_UNITS)
+    called = called or _SPAN_WORDS.issuperset(parts)
     return "Unix times, by their name and range" if called and in_range and not sounds_like_key(name) else None
 
 

@@ -117,7 +117,7 @@ def _named(offers: list[Offer], named: tuple[str, ...]) -> list[Recipe]:
     def chosen(recipes: list[Recipe]) -> list[Recipe]:
         return [recipe for recipe in recipes if recipe.family in named]
 
-    ordered = sorted(offers[::-1], key=lambda offer: not offer.others_keep)
+    ordered = sorted(offers, key=lambda offer: bool(offer.others_keep))[::-1]
     recipes = chosen([recipe for offer in ordered for recipe in offer.recipes])
     sources = chosen([probe for offer in offers for probe in offer.probes if probe.nested])
     rest = [recipe for recipe in recipes if recipe.name not in {source.name for source in sources}]

@@ -20,6 +20,7 @@ _HELD_OUT_WORDS = {"val", "valid", "validation", "eval", "evaluation", "holdout"
 # More folders than this with the same names in them are classes or series, each numbered from the start.
 _MOST_VERSIONS = 8
 _MOST_MASK_SHADES = 32
+_THUMBNAIL_SHARE = 0.3
 TRAIN, HELD_OUT, TEST = range(3)
 
 Family = tuple[tuple[str, ...], str]
@@ -45,7 +46,7 @@ class _Place:
 
 def find_companions(files: Sequence[File], across_folders: bool) -> set[str]:
     """Their paths. Without `across_folders`, a stem that two folders share is no evidence by itself."""
-    describe = cache(lambda folder: (folder, half_of(folder), _subject(folder)))
+    describe = cache(lambda folder: (folder, half_of(folder), folder_subject(folder)))
     places = [_Place(file, *describe(str(file.name).rpartition("/")[0])) for file in files]
     found = _called_companions(places)
     rest = [place for place in places if place.path not in found]
@@ -53,7 +54,7 @@ def find_companions(files: Sequence[File], across_folders: bool) -> set[str]:
     return found | _lesser_versions(rest, across_folders)
 
 
-def _subject(folder: str) -> tuple[str, ...]:
+def folder_subject(folder: str) -> tuple[str, ...]:
     return tuple(word for word in words(folder) if word not in HALF_WORDS and not word.isdigit())
 
 
@@ -93,10 +94,17 @@ def _lesser_versions(places: list[_Place], across_folders: bool) -> set[str]:
         best = sorted(each for each in families if evidence[each] == max(evidence.values()))
         return max(best, key=detail) if len(best) > 1 else best[0]
 
+    def is_peer(family: Family, best: Family) -> bool:
+        """Another folder's view of the same thing, as side/ is beside front/."""
+        (shaded, pixels, bands), (_, best_pixels, best_bands) = detail(family), detail(best)
+        alike = shaded and bands >= best_bands and pixels > _THUMBNAIL_SHARE * best_pixels
+        return alike and family[0] != best[0] and (family in tested) == (best in tested)
+
     losses: Counter[Family] = Counter()
     for families in versions.values():
         if len(families) > 1:
-            losses.update(families - {likeliest(frozenset(families))})
+            best = likeliest(frozenset(families))
+            losses.update(family for family in families - {best} if not is_peer(family, best))
     lesser = {family for family, lost in losses.items() if 2 * lost > sizes[family]}
     return {place.path for place in places if place.family in lesser}
 

@@ -2,14 +2,14 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePath
 
 import polars as pl
 
-from medalist.competition.attachments.companions import TEST, find_companions, half_of
+from medalist.competition.attachments.companions import TEST, find_companions, folder_subject, half_of
 from medalist.competition.attachments.labels import folder_labels, name_labels, pictures_among
 from medalist.competition.schema import Column
 from medalist.files.download import File
@@ -37,15 +37,20 @@ class FileIndex:
         folders = {path: name.rpartition("/")[0] for path, name in names.items()}
         with_pictures = {folder for path, folder in folders.items() if path not in self.companions}
         # The same name may occur in both halves, and this half's own file wins.
-        own = 1 if test else -1
+        own, subject = 1 if test else -1, cache(lambda folder: " ".join(folder_subject(folder)))
+        by_folder: dict[tuple[str, int], dict[str, str]] = defaultdict(dict)
         for path in sorted(names, key=lambda path: (path not in self.companions, own * half_of(folders[path]))):
             parts = names[path].split("/")
+            if path not in self.companions:
+                by_folder[parts[-1].rpartition(".")[0], half_of(folders[path])][subject(folders[path])] = path
             # A mask is found only by a name that cannot mean its picture.
             for start in range(len(parts) - (folders[path] not in with_pictures)):
                 ending = "/".join(parts[start:])
                 self.paths[ending] = path
                 if path not in self.companions or start < len(parts) - 1:
                     self.paths[ending.rpartition(".")[0]] = path
+        self.views = {stem: paths for (stem, _), paths in by_folder.items() if len(paths) > 1}
+        """For a stem that sibling folders share, as front/17.jpg and side/17.jpg do: its path in each."""
 
     def resolve(self, cells: pl.Series, part: str = "") -> pl.Series:
         names = cells.cast(pl.String).str.normalize("NFC").str.replace_all("\\", "/", literal=True)
@@ -53,7 +58,7 @@ class FileIndex:
 
     def parts(self, name: str) -> dict[str, str]:
         """The paths of the files called `name` and more, as 17_kitchen.jpg and 17/kitchen.jpg are, by that more."""
-        found = {}
+        found = dict(self.views.get(name, {}))
         for mark in _PART_MARKS:
             first, end = (bisect_left(self._stems, name + each) for each in (mark, chr(ord(mark) + 1)))
             for stem in self._stems[first:end]:
@@ -97,7 +102,8 @@ def find_files(frame: pl.DataFrame, index: FileIndex, ids: Sequence[str], told: 
             is_mask = name not in told and index.companions.issuperset(paths)
             (masks if is_mask else by_name).append(Column(name, kind, f"names {kind} files", sources=(name,)))
         elif not by_id and (name in ids or (sounds_like_key(name) and len(values) > 0.5 * len(frame))):
-            examples = ({"": paths[0]} if found else {}) | _usual_parts(index, sample, set(values))
+            single = found and sum(cell in index.views for cell in sample) < 0.5 * len(sample)
+            examples = ({"": paths[0]} if single else {}) | _usual_parts(index, sample, set(values))
             by_id = [_named_after(name, part, _kind_of(path), frame.columns) for part, path in examples.items()]
     if not (attached := by_name or by_id):
         return masks
@@ -119,7 +125,7 @@ def _usual_parts(index: FileIndex, sample: pl.Series, keys: set[str]) -> dict[st
         {
             part: path
             for part, path in index.parts(key).items()
-            if PurePath(path).stem not in keys or PurePath(path).parent.name == key
+            if PurePath(path).stem not in keys or key in (PurePath(path).parent.name, PurePath(path).stem)
         }
         for key in sample
     ]

@@ -8,7 +8,7 @@ from medalist.competition.attachments.index import FILE_COLUMNS, FileIndex
 from medalist.competition.columns.inference import main_columns, side_columns, told_kinds
 from medalist.competition.columns.typed import type_columns, unread_cells
 from medalist.competition.links.discovery import find_links
-from medalist.competition.links.reach import links_that_reach_test
+from medalist.competition.links.reach import is_trains_alone, links_that_reach_test
 from medalist.competition.links.sides import Sides, join_lookups, key_columns, place_links
 from medalist.competition.options import Options
 from medalist.competition.roles.contents import Contents
@@ -54,6 +54,8 @@ def read_rows(
 
     known = [name for frame in (train.frame, frames[0], *many.values()) for name in frame.columns]
     told = told_kinds(options, list(dict.fromkeys(known)))
+    # Told to be the time, a saved row index is no longer noise.
+    told |= {name: "number" for name in ("index", "level_0") if name == options.time_column and name in features}
     if contents.from_folders:
         told |= dict.fromkeys(FILE_COLUMNS[1:], "ignored")
     keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
@@ -70,6 +72,10 @@ def read_rows(
     by_side = side_columns(many, links, train.name, columns, told)
 
     typed = [type_columns(frame, columns, index.resolve) for frame, index in zip(frames, indexes, strict=True)]
+    if len(typed) > 1 and (lacking := _attached_for_train_alone(columns, *typed)):
+        unused = unused | dict.fromkeys(lacking, "test has no such files")
+        columns = [column for column in columns if column.name not in lacking]
+        typed = [frame.drop(lacking) for frame in typed]
     typed_sides = {name: type_columns(frame, by_side[name]) for name, frame in many.items()}
     notes = []
     for table, text, values in zip(halves, frames, typed, strict=True):
@@ -100,6 +106,15 @@ def unread_files(contents: Contents, columns: Sequence[Column]) -> list[Unread]:
         return contents.unread
     kind = attachment_suffixes()[attachments[0].name.suffix.lower()]
     return [*contents.unread, Unread(f"{len(attachments):,} {kind} files", [str(file.path) for file in attachments])]
+
+
+def _attached_for_train_alone(columns: list[Column], train: pl.DataFrame, test: pl.DataFrame) -> list[str]:
+    """Such files may give the answer away. Where test has none at all, its files are missing, and that is told."""
+    names = [column.name for column in columns if column.kind in attached_kinds()]
+    lacking = [
+        name for name in names if is_trains_alone(train[name].count() / len(train), test[name].count(), len(test))
+    ]
+    return lacking if len(lacking) < len(names) else []
 
 
 def _refuse_bare_ids(contents: Contents, unread: list[Unread], sides: Sides) -> None:

@@ -5,7 +5,7 @@ import polars as pl
 from medalist.competition.links.sides import Sides, joined_key
 from medalist.competition.schema import Link
 from medalist.decision import Decision
-from medalist.files.blanks import blank_columns, is_blank
+from medalist.files.blanks import blank_columns, is_blank, withheld_columns
 from medalist.files.names import TRAIN_WORDS, listing
 
 _NEXT_TO_NONE = 0.1
@@ -45,6 +45,12 @@ def links_that_reach_test(
     return kept
 
 
+def is_trains_alone(train_share: float, in_test: int, test_count: int) -> bool:
+    """Of something that `train_share` of the training rows have, and `in_test` of the test rows."""
+    expected = train_share * test_count
+    return expected >= _FEWEST_EXPECTED and in_test < _NEXT_TO_NONE * expected
+
+
 def _why_train_alone(link: Link, own: pl.Series, theirs: list[pl.Series], sides: Sides, stub: bool) -> str:
     versions = sides.sources[link.table]
     train, test = theirs
@@ -52,12 +58,13 @@ def _why_train_alone(link: Link, own: pl.Series, theirs: list[pl.Series], sides:
     trains_own = len(versions) == 1 and versions[0].words & TRAIN_WORDS
     if trains_own and (stub or (train.is_unique().all() and test.is_in(train.implode()).any())):
         return "it is marked as train's and has no version for test"
-    of_train, of_test = (int(keys.is_in(own.implode()).sum()) / max(len(keys), 1) for keys in theirs)
-    if not stub and of_test < _NEXT_TO_NONE * of_train and of_train * len(test) >= _FEWEST_EXPECTED:
-        return f"it covers {of_train:.0%} of the training rows but {of_test:.0%} of the test rows"
+    in_train, in_test = (int(keys.is_in(own.implode()).sum()) for keys in theirs)
+    if not stub and is_trains_alone(of_train := in_train / max(len(train), 1), in_test, len(test)):
+        return f"it covers {of_train:.0%} of the training rows but {in_test / len(test):.0%} of the test rows"
     return ""
 
 
 def _filled_for_train_alone(train: pl.DataFrame, test: pl.DataFrame) -> list[str]:
     filled = train.select((~is_blank(pl.col(name))).mean() for name in blank_columns(test))
-    return [cells.name for cells in filled if (cells.item() or 0) * len(test) >= _FEWEST_EXPECTED]
+    blank = [cells.name for cells in filled if is_trains_alone(cells.item() or 0, 0, len(test))]
+    return blank + withheld_columns(train, test)

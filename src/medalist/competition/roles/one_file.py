@@ -12,6 +12,7 @@ from medalist.competition.roles.sources import TableSource
 from medalist.competition.schema import TestMark
 from medalist.competition.submission.layout import id_key
 from medalist.competition.targets.choice import find_targets
+from medalist.competition.targets.labels import is_numeric
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.blanks import blank_columns, is_blank, is_constant, is_placeholder
@@ -92,12 +93,12 @@ def _targets(read: Table, sample: Table | None, options: Options) -> list[str]:
 
 
 def _has_blank_targets(read: Table, targets: list[str]) -> bool:
-    """Among codes such as EU and AS, NA is one more."""
-    values = read.text(targets[0]).drop_nulls().unique()
-    are_codes = (
-        "NA" in values and values.str.contains(r"^[A-Z]{2,5}$").all() and (values.str.len_chars() == 2).sum() > 2
-    )
-    return not are_codes and bool(applied(is_blank, read.frame[targets[0]]).any())
+    """Among words, NA is one more, unless its rows lie together as a test set's do."""
+    cells = read.text(targets[0])
+    blank = applied(is_blank, cells)
+    spelt = (cells.filter(blank).fill_null("") != "").all()
+    is_class = spelt and not is_numeric(cells.filter(~blank).unique()) and blank.rle().len() > 2
+    return bool(blank.any()) and not is_class
 
 
 def _holds_placeholder(read: Table, test: Table, listed: pl.Expr, target: str) -> bool:

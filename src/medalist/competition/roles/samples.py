@@ -59,7 +59,11 @@ def _evidence(source: TableSource, train: TableSource | None, test: TableSource 
         made_up = constant or in_train or (table.frame.width <= 2 and "result" not in name)
         return named and made_up, constant and keyed and (in_train or bool(re.search(_EXAMPLE, name)))
     hinted = named or bool(re.search(_EXAMPLE, name) and len(answers) == 1)
-    evidence = constant, hinted, in_train and not re.search(_TRUE_ANSWERS, name)
+    may_be_true = bool(re.search(_TRUE_ANSWERS, name))
+    answering = bool(re.search(_ANSWER, name)) and not may_be_true and len(answers) == 1
+    # A table of test's weights or sources may be constant too.
+    constant = constant and (hinted or in_train or answering or not source.words & HALF_WORDS)
+    evidence = constant, hinted, in_train and not may_be_true, answering
     if not answers or not any(evidence):
         return ()
     rows, wanted = len(table.frame) / table.share, len(test.table.frame)

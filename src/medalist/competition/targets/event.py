@@ -62,6 +62,8 @@ def with_events_last(
             truth, weight = values[rows, at], None if train.stands_for is None else train.stands_for[rows]
             rate = float(np.average(truth, weights=weight))
             event = _find_event(head.classes, [column, head.name], shown, rate, len(truth))
+            if event.guess and task.metric == "auc" and is_numeric(pl.Series(head.classes)):
+                event = Event(head.classes[1], "the larger number", True)
         if event.label != head.classes[1]:
             heads[at], values[:, at] = structs.replace(head, classes=head.classes[::-1]), 1 - values[:, at]
         chosen.setdefault(event, []).append(head.name)

@@ -11,7 +11,7 @@ import polars as pl
 
 from medalist.competition.schema import Rows
 from medalist.features.feature import FLOAT32_LIMIT, Feature
-from medalist.features.linked.routes import Hop, Route
+from medalist.features.linked.routes import Hop, Route, on_scale_of
 from medalist.features.memory import remembered
 from medalist.features.ragged import spans
 
@@ -100,9 +100,7 @@ def _follow(heads: pl.DataFrame, hops: tuple[Hop, ...], rows: Rows, main_time: p
     keys = _keys(side, hops[0].columns)
     pairs = keys.with_row_index("position").join(heads, keys.columns)
     if main_time is not None:
-        dates = [side[name].gather(pairs["position"]) for name in hops[0].dates]
-        # Against a plain year, a date counts as its year.
-        dates = [date.dt.year() if date.dtype == pl.Datetime != main_time.dtype else date for date in dates]
+        dates = [on_scale_of(main_time, side[name]).gather(pairs["position"]) for name in hops[0].dates]
         earlier = pairs["time"] if "time" in pairs.columns else pl.repeat(-np.inf, len(pairs), eager=True)
         pairs = pairs.with_columns(time=_latest([earlier, *dates]))
     order = [name for name in ("owner", "time", "position") if name in pairs.columns]

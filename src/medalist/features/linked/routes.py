@@ -7,12 +7,14 @@ from msgspec import Struct
 from medalist.competition.schema import Column, Kind, Rows, Schema
 from medalist.features.moments import holds_years
 from medalist.features.view import Source
+from medalist.files.expressions import applied
 from medalist.files.names import TIME_WORDS, words
+from medalist.files.numeric_dates import SMALLEST_DATE, numeric_datetime, spelt_like
 
 MOST_DATED_MEMBERS = 20_000_000
 SHORTEST_WINDOW = 32
 MOMENT_WORDS = {"ts", "at", "on", "when", "tick", "round", "created", "updated", "occurred"}
-DURATION_WORDS = {"duration", "spent", "per", "since", "elapsed", "length"}
+DURATION_WORDS = {"duration", "spent", "per", "since", "elapsed", "length", "age"}
 FEWEST_UNNAMED_MOMENTS = 20
 
 
@@ -68,29 +70,53 @@ def learn_routes(source: Source) -> list[Route]:
     ]
 
 
+def on_scale_of(times: pl.Series, moments: pl.Series) -> pl.Series:
+    """A side table's `moments` as dates where the main table's `times` are dates, and else as numbers like theirs."""
+    if (moments.dtype == pl.Datetime) == (times.dtype == pl.Datetime):
+        return moments
+    if times.dtype == pl.Datetime:
+        return applied(numeric_datetime, moments)
+    numbers = times.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    return (
+        moments.dt.year() if not len(numbers) or numbers.max() < SMALLEST_DATE else spelt_like(numbers.max(), moments)
+    )
+
+
 def _dates(side: pl.DataFrame, key: tuple[str, ...], times: pl.Series | None) -> tuple[str, ...]:
     if times is None:
         return ()
     if side.schema.get(times.name) == times.dtype:
         return (times.name,)
     dates = [name for name, kind in side.schema.items() if kind == pl.Datetime]
-    if times.dtype == pl.Datetime:
-        return tuple(dates)
-    span = times.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-    counters = [column.name for column in side if column.name not in key and _counts_time(column, times.name, span)]
-    return (*counters, *(dates if holds_years(times) else ()))
+    dated = times.dtype == pl.Datetime
+    if dates and (dated or holds_years(times)):
+        candidates = [] if dated else [name for name in side.columns if name not in (*key, *dates)]
+    else:
+        dates, candidates = [], [name for name in side.columns if name not in key]
+    span = _numbers(times)
+    values = {name: _numbers(on_scale_of(times, side[name])) for name in candidates}
+    values = {name: each for name, each in values.items() if len(span) and 2 * len(each) >= max(side[name].count(), 1)}
+    moment_words = TIME_WORDS | MOMENT_WORDS | set(words(times.name))
+    timely = [name for name in values if DURATION_WORDS.isdisjoint(words(name))]
+    # A number that reads as a date in the main table's span is one, whatever it is called.
+    named = [name for name in timely if dated or side[name].dtype == pl.Datetime or moment_words & set(words(name))]
+    counters = [name for name in named if _reaches(values[name], span)]
+    return (*(counters or [name for name in timely if not dates and _spans(values[name], span)]), *dates)
 
 
-def _counts_time(column: pl.Series, time_name: str, times: np.ndarray) -> bool:
-    """Whether a side table's numbers are moments on the scale of `times`: by their name, or as they span the same."""
-    values = column.cast(pl.Float64, strict=False).drop_nulls().to_numpy() if column.dtype != pl.Datetime else times[:0]
-    if not len(values) or not len(times) or 2 * len(values) < column.count():
-        return False
-    first, last = times.min(), times.max()
-    low, high = np.quantile(values, [0.02, 0.98])
-    slack, named = last - first, set(words(column.name))
-    if named & (TIME_WORDS | MOMENT_WORDS | set(words(time_name))) and not named & DURATION_WORDS:
-        # A month of the year, or an hour of the day, beside a count of days reaches too few of them.
-        return bool(high > first + 0.3 * slack and low < last and high < last + 3 * slack)
+def _numbers(column: pl.Series) -> np.ndarray:
+    return column.to_physical().cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+
+
+def _reaches(values: np.ndarray, times: np.ndarray) -> bool:
+    """A month of the year, or an hour of the day, beside a count of days reaches too few of them."""
+    first, last, (low, high) = times.min(), times.max(), np.quantile(values, [0.02, 0.98])
+    return bool(high > first + 0.3 * (last - first) and low < last and high < last + 3 * (last - first))
+
+
+def _spans(values: np.ndarray, times: np.ndarray) -> bool:
+    """Whether numbers with no telling name cover the same stretch as `times`."""
+    first, last, (low, high) = times.min(), times.max(), np.quantile(values, [0.02, 0.98])
+    slack = last - first
     is_alike = (values % 1 == 0).all() == (times % 1 == 0).all() and len(np.unique(values)) >= FEWEST_UNNAMED_MOMENTS
     return bool(is_alike and abs(low - first) < 0.15 * slack and last - 0.4 * slack < high < last + 0.15 * slack)

@@ -45,7 +45,9 @@ def _offer(situation: Situation, view: str, summary: str, further: dict[str, flo
     def recipe(family: str, weight: float, **settings: Any) -> Recipe:
         # On one core, a refit would halve the time of a fold that already has most of the rows.
         refit: Literal["beside", "never"] = "beside" if situation.cpus > 1 else "never"
-        name = f"{family}-{view}" if several else family
+        # The table has a forest too.
+        clashes = family == "forest" and situation.schema.names("number", "category", "text", "datetime", "colour")
+        name = f"{family}-{view}" if several or clashes else family
         return Recipe(name, family, view, settings, Claim(weight, folds=folds, threads=threads), refit)
 
     svm, cnn = recipe("hog", 0.25).claiming(threads=1), recipe("cnn", 1.0)
