@@ -24,7 +24,7 @@ from medalist.registry import offered
 from medalist.training.family import Family
 
 FIXTURES = Path(__file__).with_name("fixtures")
-DOWNLOADS = {name: name for name in ("mixed", "museum", "days", "texts", "together", "photographs")}
+DOWNLOADS = {name: name for name in ("mixed", "museum", "days", "series", "texts", "together", "photographs")}
 DOWNLOADS |= {"mlp": "photographs", "lenet": "photographs"}
 
 

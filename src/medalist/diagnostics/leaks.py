@@ -66,7 +66,7 @@ def _duplicate_findings(competition: Competition, folds: Folds) -> list[Finding]
         # In a table of a few small categories, equal rows are chance and not copies.
         return []
     findings = []
-    copied = np.isin(hashes[count:], hashes[:count]).sum()
+    copied = pl.Series(hashes[count:]).is_in(pl.Series(hashes[:count]).implode()).sum()
     if competition.has_real_test and copied > 0.01 * competition.test_count:
         message = f"{copied:,} test rows have the same features as a training row."
         findings.append(

@@ -27,6 +27,8 @@ class Rule(Struct, frozen=True):
     nudge: float = 0.0
     """Added to a number in the units in which it was learned."""
     floor: float | None = None
+    whole: bool = False
+    """Numbers are rounded, since the median of a count is a whole number."""
     fills_empty: bool = False
     """Of a label in a set: it is given where it is the likeliest and no label would be."""
 
@@ -43,6 +45,7 @@ def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule])
             choices[:, at] = np.searchsorted(rule.cuts, head[:, 0])
         else:
             head[:] = space.original(head + rule.nudge, at).clip(-np.inf if rule.floor is None else rule.floor)
+            head[:] = head.round() if rule.whole else head
     if rules[0].fills_empty:
         choices[np.arange(len(choices)), values[:, 1::2].argmax(1)] = 1
     return Answers(values, choices)
@@ -106,7 +109,11 @@ def _fit_rule(values: np.ndarray, evidence: Evidence, rows: np.ndarray, at: int)
         nudge = float(nudges[np.argmin(errors)])
     # Where only the order counts, a floor would tie rows that the models tell apart.
     floored = truth.min() >= 0 and metric.name != "gini-numbers"
-    return Rule(nudge=nudge, floor=0.0 if floored else None)
+    whole = False
+    if metric.loss == "absolute" and (truth % 1 == 0).all():
+        numbers = evidence.space.original(values[:, 0].astype(np.float64) + nudge, at)
+        whole = bool(metric.function(truth, numbers.round(), weight) < metric.function(truth, numbers, weight))
+    return Rule(nudge=nudge, floor=0.0 if floored else None, whole=whole)
 
 
 def _favour(probabilities: np.ndarray, truth: np.ndarray, merit: Callable[[np.ndarray], float]) -> tuple[float, ...]:
