@@ -1,10 +1,12 @@
 """Time and memory on large inputs, which are made by jittering the rows of a small real download.
 
 usage: python benchmarks/scale.py make drawings|table|texts|side|pixels DOWNLOAD FOLDER [--scale 0.1]
+       python benchmarks/scale.py series long|wide FOLDER [--scale 0.1]
        python benchmarks/scale.py measure FOLDER... [--time 3m] [--stages inspect,prepare,run]
 
 `drawings` wants a download with strokes, `table` one with numbers and categories, `texts` one with a text,
 `side` one with a one-to-many table, and `pixels` one with a column for each pixel. Scores on such rows mean nothing.
+`series` needs no download. It makes 30,000 daily series of 1,000 days, and puts the next 28 in FOLDER-answers.csv.
 """
 
 import argparse
@@ -28,6 +30,7 @@ from medalist.competition.reading import Competition, read_competition
 
 CLASS_FILES, TEST_DRAWINGS = 340, 100_000
 TABLE_COLUMNS, SIDE_ROWS_EACH = 50, 20
+SERIES, DAYS, HORIZON = 30_000, 1000, 28
 BATCH_ROWS = 250_000
 MEDALIST = [sys.executable, "-m", "medalist"]
 rng = np.random.default_rng(0)
@@ -130,6 +133,40 @@ def make_pixels(real: Competition, folder: Path, count: int) -> None:
     write_halves(folder, count, batch)
 
 
+def daily_counts(count: int) -> np.ndarray:
+    """A row for each series, with a level, a trend, and a weekly and a yearly season."""
+    day = np.arange(DAYS + HORIZON)
+    level, growth, weekly, yearly = rng.normal((2, 0, 0.25, 0.25), (1, 0.3, 0.1, 0.1), (count, 4)).T[:, :, None]
+    seasons = weekly * np.sin(2 * np.pi * day / 7) + yearly * np.sin(2 * np.pi * day / 365.25)
+    return rng.poisson(np.exp(level + growth * day / DAYS + seasons)).astype(np.int32)
+
+
+def make_series(folder: Path, count: int, wide: bool) -> None:
+    counts = daily_counts(count)
+    items = pl.Series("item", [f"item_{at:05}" for at in range(count)])
+    dates = pl.Series("date", np.datetime64("2021-01-01") + np.arange(DAYS + HORIZON)).cast(pl.String)
+
+    def as_rows(rows: np.ndarray, first: int, length: int) -> pl.DataFrame:
+        series, days = np.divmod(rows, length)
+        return pl.DataFrame([items[series], dates[first + days], pl.Series("sales", counts[series, first + days])])
+
+    def as_columns(days: slice) -> pl.DataFrame:
+        return pl.DataFrame(counts[:, days], dates[days].to_list(), orient="row").insert_column(0, items)
+
+    if wide:
+        as_columns(slice(DAYS)).write_csv(folder / "train.csv")
+        answers = as_columns(slice(DAYS, None))
+        sample = answers.with_columns(pl.exclude("item") * 0)
+    else:
+        write_in_batches(folder / "train.csv", count * DAYS, lambda rows: as_rows(rows, 0, DAYS))
+        test = as_rows(np.arange(count * HORIZON), DAYS, HORIZON).with_row_index("id")
+        test.drop("sales").write_csv(folder / "test.csv")
+        answers = test.select("id", "sales")
+        sample = answers.with_columns(sales=0)
+    sample.write_csv(folder / "sample_submission.csv")
+    answers.write_csv(folder.with_name(f"{folder.name}-answers.csv"))
+
+
 MAKERS = {
     "pixels": (make_pixels, 200_000),
     "drawings": (make_drawings, 5_000_000),
@@ -196,13 +233,19 @@ def main() -> None:
     making, measuring = actions.add_parser("make"), actions.add_parser("measure")
     making.add_argument("case", choices=MAKERS)
     making.add_argument("download", type=Path)
-    making.add_argument("folder", type=Path)
-    making.add_argument("--scale", type=float, default=1.0, help="times the full number of rows")
+    (series := actions.add_parser("series")).add_argument("layout", choices=("long", "wide"))
+    for maker in (making, series):
+        maker.add_argument("folder", type=Path)
+        maker.add_argument("--scale", type=float, default=1.0, help="times the full number of rows")
     measuring.add_argument("folders", type=Path, nargs="+")
     measuring.add_argument("--time", default="3m")
     measuring.add_argument("--stages", default="inspect,prepare,run")
     measuring.add_argument("--keep", type=Path, help="a new folder in which to leave the runs and their logs")
     options = parser.parse_args()
+    if options.action == "series":
+        options.folder.mkdir(parents=True, exist_ok=True)
+        make_series(options.folder, round(SERIES * options.scale), options.layout == "wide")
+        return
     with tempfile.TemporaryDirectory() as scratch:
         if options.action == "make":
             make, count = MAKERS[options.case]

@@ -200,3 +200,58 @@ def test_check_knows_a_rare_class(tmp_path):
     inspected(tmp_path, {"train.csv": frame, "test.csv": frame[:50].drop("y")})
     frame[:50].select("id", y=pl.lit("jammed")).write_csv(tmp_path / "mine.csv")
     assert medalist.check(tmp_path / "mine.csv", tmp_path / "inspected") == []
+
+
+def daily(series=100, days=200):
+    keys, steps = np.divmod(np.arange(series * days), days)
+    dates = pl.Series(np.datetime64("2020-01-01") + steps)
+    return pl.DataFrame({"shop": keys % 10, "item": keys // 10, "date": dates, "y": keys + steps / 1000})
+
+
+@pytest.mark.parametrize("form", ["by series", "by time", "shuffled", "parquet", "frames", "in parts", "no test"])
+def test_the_latest_rows_of_every_series_are_kept(tmp_path, form):
+    frame = daily()
+    is_test = frame["date"] >= frame["date"][195]
+    test, train = frame.filter(is_test).drop("y"), frame.filter(~is_test)
+    # The first series ends early.
+    train = train.filter(~pl.col("y").is_between(0.05, 0.9))
+    train = train.sort("date") if form == "by time" else train.sample(fraction=1, shuffle=form == "shuffled", seed=0)
+    contents = {"train.csv": train, "test.csv": test}
+    if form == "parquet":
+        train.write_parquet(content := io.BytesIO())
+        contents = {"train.parquet": content.getvalue(), "test.csv": test}
+    if form == "in parts":
+        parts = {"year": pl.col("date").dt.year(), "month": pl.col("date").dt.month(), "day": pl.col("date").dt.day()}
+        contents = {name: half.with_columns(**parts).drop("date") for name, half in contents.items()}
+    if form == "no test":
+        ids = pl.format("{}_{}_{}", "shop", "item", "date")
+        contents = {"train.csv": train, "sample_submission.csv": test.select(id=ids, y=0)}
+    options = {"share": 0.2, "metric": "rmse"}
+    halves = {"train": train, "test": test}
+    competition = read_frames(halves, **options) if form == "frames" else read(tmp_path, contents, **options)
+    keys, steps = np.divmod((competition.targets[:, 0] * 1000).round().astype(int), 1000)
+    start = steps[keys > 0].min()
+    assert 135 < start < 175
+    assert (np.bincount(keys)[1:] == 195 - start).all() and steps[keys == 0].max() == 49
+    assert (competition.weight == 1).all()
+    assert any(f"from {frame['date'][int(start)]} on" in each.value for each in competition.decisions)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_inspect_sees_every_series_over_two_horizons(tmp_path, wide):
+    frame = daily(200, 100)
+    contents = files(frame, frame["date"] >= frame["date"][90])
+    if wide:
+        columns = frame.pivot("date", index=["shop", "item"])
+        contents = {"train.csv": columns[:, :-10], "sample_submission.csv": columns.drop(columns.columns[2:-10])}
+    for name, content in contents.items():
+        content.write_csv(tmp_path / name)
+    inspection = medalist.inspect(tmp_path)
+    assert inspection.validation.kind == "time"
+    assert inspection.train_rows % 200 == 0 and 17 <= inspection.train_rows / 200 <= 30
+
+
+def test_the_latest_rows_hold_a_class_of_long_ago(tmp_path):
+    frame = daily().with_columns(y=pl.when(pl.col("y") < 0.003).then(2).otherwise(pl.col("shop") % 2))
+    competition = read(tmp_path, files(frame, frame["date"] >= frame["date"][195]), share=0.2, metric="accuracy")
+    assert (competition.targets == 2).sum() == 3 and (competition.weight == 1).all()

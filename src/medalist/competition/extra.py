@@ -11,6 +11,7 @@ from medalist.competition.columns.spelling import tidy
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import Options
 from medalist.competition.reading import Competition
+from medalist.competition.reshaping.clock import with_clock
 from medalist.competition.targets.task import encode_targets
 from medalist.decision import Decision
 from medalist.errors import InputError
@@ -30,10 +31,10 @@ def with_extra_rows(competition: Competition, path: Path, options: Options, scra
     table = read_table(files[0].path, str(path)).named_like(
         [*schema.file_columns, *names, *competition.train_extras.columns]
     )
-    table = tidy(table, options, schema.spellings.get(schema.main_table))
-    ids = {*schema.names("id"), *schema.names("ignored")}
+    table = with_clock(tidy(table, options, schema.spellings.get(schema.main_table)), schema.reshaping.clock)
+    needed = {*names, *competition.named_columns()} - set(schema.names("id", "ignored"))
     absent = [name for name in (*schema.file_columns, *names) if name not in table.columns]
-    if missing := [name for name in absent if name not in ids]:
+    if missing := [name for name in absent if name in needed]:
         raise InputError(f"{path}: lacks the columns {listing(missing)}. Give it train's columns, blank if unknown.")
     targets = encode_targets(table, names, competition.task)
     kept = np.isfinite(targets).any(1)

@@ -11,6 +11,9 @@ from medalist.competition.attachments.index import FileIndex, file_table, unlabe
 from medalist.competition.columns.spelling import replay
 from medalist.competition.columns.typed import FindFiles, type_columns
 from medalist.competition.links.sides import join_lookups, stack_versions
+from medalist.competition.reshaping.clock import with_clock
+from medalist.competition.reshaping.replay import find_wide_history, reshaped_rows
+from medalist.competition.reshaping.wide_train import ATTRIBUTES, attribute_tables, series_table
 from medalist.competition.roles.assignment import columns_of, file_sources, named_sample
 from medalist.competition.roles.one_file import rows_to_predict
 from medalist.competition.roles.samples import sounds_like_sample
@@ -34,34 +37,35 @@ def read_new_rows(
     """Read a frame, a file, a folder or an archive. A folder's own side tables replace the stored ones."""
     sample, unstacked, sides = None, None, stored_sides
     find_files: FindFiles = _given_paths
+    melting, asking = schema.reshaping.melting, schema.reshaping.asking
     if isinstance(source, Path):
         download = list_download(source, scratch)
         sources, attachments = file_sources(download.tables, train_known=True), download.attachments
         if source.is_file() and not attachments and schema.attached:
             attachments = attachments_under(source.parent)
-        test = _find_test(sources, attachments, schema, source)
         find_files = FileIndex(attachments, test=True).resolve
         if len(sources) > 1:
-            sides = stored_sides | _own_sides(sources, schema, stored_sides)
+            sides = folder_sides(sources, schema, stored_sides)
+            melting = melting and find_wide_history(sources, melting, schema.main_table).melting
             sample = _find_sample(sources, layout)
         if sample and layout.stacking:
             unstacked = unstack(sample, layout.stacking)
             sample = unstacked and unstacked.sample
+        test = sample if sample and asking and asking.by_sample else _find_test(sources, attachments, schema, source)
     else:
         test = from_frame(source, "test", "the frame")
+    if asking:
+        test, asker = reshaped_rows(test, asking, melting, layout.spread)
+        sample = asker if asking.by_sample else sample
     test = test.named_like(schema.file_columns)
     if mark := schema.test_mark:
         # A caller who hands over a frame has chosen its rows, unless some lack their targets and some do not.
         test = rows_to_predict(test, mark if isinstance(source, Path) else replace(mark, column=""), sample)
-    _require_columns(test, _needed(schema, layout))
     spellings = schema.spellings.get(schema.main_table, {})
-    test = replay(test, spellings, schema.names("number"))
-    main = type_columns(join_lookups(test.frame, schema.main_table, schema.links, sides), schema.columns, find_files)
-    _require_files(main, test, schema)
-    many = {
-        name: type_columns(join_lookups(_rows_for(main, name, schema, sides), name, schema.links, sides), columns)
-        for name, columns in schema.side_columns.items()
-    }
+    test = with_clock(replay(test, spellings, schema.names("number")), schema.reshaping.clock)
+    _require_columns(test, _needed(schema, layout))
+    rows = typed_rows(test, schema, sides, find_files)
+    _require_files(rows.main, test, schema)
     if sample and all(column.name in sample.columns for column in layout.ids):
         like = {
             column.name: spellings[column.sources[0]]
@@ -72,8 +76,28 @@ def read_new_rows(
         if unstacked and layout.stacking:
             places = np.array([layout.stacking.names.index(name) for name in unstacked.stacking.names])
             sheet = replace(sheet, stacked_rows=replace(unstacked.rows, answers=places[unstacked.rows.answers]))
-        return Rows(main, many), sheet
-    return Rows(main, many), own_sheet(layout, test)
+        return rows, sheet
+    return rows, own_sheet(layout, test)
+
+
+def typed_rows(table: Table, schema: Schema, sides: dict[str, pl.DataFrame], find_files: FindFiles) -> Rows:
+    """`table` has the run's columns, in plain spelling."""
+    main = type_columns(join_lookups(table.frame, schema.main_table, schema.links, sides), schema.columns, find_files)
+    many = {
+        name: type_columns(join_lookups(_rows_for(main, name, schema, sides), name, schema.links, sides), columns)
+        for name, columns in schema.side_columns.items()
+    }
+    return Rows(main, many)
+
+
+def folder_sides(
+    sources: list[TableSource], schema: Schema, stored: dict[str, pl.DataFrame]
+) -> dict[str, pl.DataFrame]:
+    """The stored side tables, each replaced by the folder's own if it has one."""
+    if (melting := schema.reshaping.melting) and ATTRIBUTES in stored:
+        train = find_wide_history(sources, melting, schema.main_table).source
+        sources = sources + (attribute_tables(series_table(train), melting) if train else [])
+    return stored | _own_sides(sources, schema, stored)
 
 
 def _find_sample(sources: list[TableSource], layout: Layout) -> Table | None:
@@ -82,6 +106,8 @@ def _find_sample(sources: list[TableSource], layout: Layout) -> Table | None:
     found = named_sample(unmarked)
     if found is None and layout.from_sample:
         found = next((each for each in unmarked if tuple(columns_of(each)) == header and _may_be_sample(each)), None)
+    if found is None and layout.spread:
+        found = next((each for each in unmarked if sounds_like_sample(each.name.stem)), None)
     return found.table.named_like(header) if found else None
 
 

@@ -100,7 +100,8 @@ def read_competition(
     if contents.unstacked:
         layout = replace(layout, stacking=contents.unstacked.stacking)
         sheet = replace(sheet, stacked_rows=contents.unstacked.rows)
-    stub = test is not None and is_stub(train, test, layout.id_sources, targets.names)
+    layout = replace(layout, spread=contents.spread)
+    stub = test is not None and not contents.reshaping.asking and is_stub(train, test, layout.id_sources, targets.names)
     weight_name = options.weight and find_name(options.weight, train.columns, "--weight", train.label)
     unused = _unused_columns(train, test, targets.names, weight_name, stub)
     if contents.test_mark and contents.test_mark.column:
@@ -114,8 +115,9 @@ def read_competition(
     if not kept.all():
         main = main.filter(np.pad(kept, (0, len(main) - len(kept)), constant_values=True))
     id_names = [name for name in layout.id_sources if name in train.columns]
-    numbered = pl.int_range(len(kept), eager=True).cast(pl.String).alias("row" if train.share == 1 else "row read")
-    ids = pl.DataFrame([train.as_written(name) for name in id_names] or [numbered])
+    if asking := contents.reshaping.asking:
+        id_names = asking.names
+    ids = pl.DataFrame([train.as_written(name) for name in id_names] or [_row_numbers(len(kept), contents.share)])
     ignored = [name for name in schema.names("ignored") if name in train.columns]
     linked = dict.fromkeys(link.table for link in schema.links)
     inputs = contents.inputs + [file.origin for name in linked for each in sides.sources[name] for file in each.files]
@@ -153,6 +155,10 @@ def read_competition(
         inputs=list(dict.fromkeys(inputs)),
         test_is_stub=stub,
     )
+
+
+def _row_numbers(count: int, share: Share) -> pl.Series:
+    return pl.int_range(count, eager=True).cast(pl.String).alias("row" if share.fraction == 1 else "row read")
 
 
 def _unused_columns(

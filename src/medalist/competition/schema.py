@@ -5,6 +5,7 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
+from medalist.competition.reshaping.forms import Reshaping
 from medalist.files.formats import Spelling
 from medalist.files.kinds import VALUE_KINDS, attached_kinds
 
@@ -74,6 +75,7 @@ class Schema(Struct, frozen=True):
     spellings: dict[str, dict[str, Spelling]] = {}
     """By table and column."""
     test_mark: TestMark | None = None
+    reshaping: Reshaping = Reshaping()
 
     def names(self, *kinds: Kind) -> list[str]:
         return [column.name for column in self.columns if column.kind in kinds]

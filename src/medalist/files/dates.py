@@ -6,8 +6,8 @@ from medalist.errors import InputError
 from medalist.files.expressions import applied
 from medalist.files.formats import Spelling
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 _DATE = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:"
     r"(?<y1>[0-9]{4}) ?[-/.年년] ?(?<m1>[0-9]{1,2}) ?[-/.月월] ?(?<d1>[0-9]{1,2})[日일.]?"
@@ -81,7 +81,7 @@ def plain_dates(cells: pl.Series, spelling: Spelling) -> pl.Series:
         return iso
     first, second = _whole("a"), _whole("b")
     day_first = (first > 12) | ((second <= 12) & bool(spelling.day_first))
-    named = pl.coalesce("m4", "m5").str.head(3).str.to_lowercase().replace_strict(_MONTHS, range(1, 13), default=None)
+    named = pl.coalesce("m4", "m5").str.head(3).str.to_lowercase().replace_strict(MONTHS, range(1, 13), default=None)
     year = _whole("y1", "y2", "y3", "y4", "y5")
     year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
     month = pl.coalesce(_whole("m1", "m2"), named, pl.when(day_first).then(second).otherwise(first))

@@ -7,10 +7,23 @@ import polars as pl
 # Polars spends as long on starting a column as on some thousands of its cells, so short columns are taken together.
 _CELLS_AT_ONCE = 1 << 18
 _FEWEST_STACKED = 16
+_FEWEST_REPEATING, _PROBED_CELLS = 20_000, 5000
 
 
 def applied(rewrite: Callable[[pl.Expr], pl.Expr], cells: pl.Series) -> pl.Series:
     return cells.to_frame().select(rewrite(pl.first())).to_series()
+
+
+def by_distinct(rewrite: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """`rewrite` of each cell by itself, worked out once for each value where they repeat, as dates and keys do."""
+    if len(cells) < _FEWEST_REPEATING or cells.sample(_PROBED_CELLS, seed=0).n_unique() > 0.99 * _PROBED_CELLS:
+        return rewrite(cells)
+    distinct = cells.unique()
+    rewritten = rewrite(distinct)
+    if rewritten.dtype == cells.dtype and rewritten.equals(distinct):
+        return cells
+    places = cells.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.UInt32, eager=True))
+    return rewritten.gather(places).alias(cells.name)
 
 
 def columns_where(frame: pl.DataFrame, holds: pl.Expr) -> list[str]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from medalist.errors import InputError
 from medalist.files import limits
-from medalist.files.expressions import applied
+from medalist.files.expressions import applied, by_distinct
 from medalist.files.formats import Format
 from medalist.files.names import distinct_names
 from medalist.files.periods import period_text
@@ -74,7 +74,7 @@ def as_text(column: pl.Series) -> pl.Series:
     if dtype == pl.Duration:
         return column.dt.total_seconds().cast(pl.String)
     if dtype == pl.Datetime:
-        return column.dt.to_string("iso").str.replace(r"\.0+(\D|$)", "$1")
+        return by_distinct(lambda times: times.dt.to_string("iso").str.replace(r"\.0+(\D|$)", "$1"), column)
     return column if dtype == pl.UInt8 else column.cast(pl.String)
 
 

@@ -59,6 +59,7 @@ def read_rows(
     if contents.from_folders:
         told |= dict.fromkeys(FILE_COLUMNS[1:], "ignored")
     keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
+    keys |= set(contents.reshaping.melting.keys if contents.reshaping.melting else ())
     indexes = [FileIndex(contents.attachments, test=bool(half)) for half in range(len(halves))]
     columns = main_columns(
         frames[0], frames[1] if test and not stub else None, told, layout.id_sources, keys, indexes[0], train.categories
@@ -96,6 +97,7 @@ def read_rows(
         file_columns=tuple(test.columns if test else features),
         spellings=spellings | {train.name: train.spellings | (test.spellings if test else {})},
         test_mark=contents.test_mark,
+        reshaping=contents.reshaping,
     )
     return schema, Rows(main, typed_sides), notes
 

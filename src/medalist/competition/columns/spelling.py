@@ -1,13 +1,14 @@
 """Rewrites each file's numbers and dates in one spelling, so that files saved differently agree."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 import polars.selectors as cs
 
 from medalist.competition.options import Options
 from medalist.files.dates import learn_dates, plain_dates
-from medalist.files.expressions import columns_where, text_columns_with
+from medalist.files.expressions import by_distinct, columns_where, text_columns_with
 from medalist.files.formats import Spelling
 from medalist.files.numbers import learn_numbers, plain_numbers
 from medalist.files.profile import profile_columns
@@ -60,7 +61,7 @@ def respell(table: Table, spellings: dict[str, Spelling]) -> Table:
         return table
     written = {name: table.text(name) for name in spellings}
     plain = [
-        plain_dates(written[name], spelling)
+        by_distinct(partial(plain_dates, spelling=spelling), written[name])
         if spelling.dates
         else plain_numbers(pl.col(name).cast(pl.String), spelling).alias(name)
         for name, spelling in spellings.items()

@@ -8,7 +8,7 @@ from medalist.competition.schema import Column
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.dates import as_datetime
-from medalist.files.expressions import applied
+from medalist.files.expressions import applied, by_distinct
 from medalist.files.kinds import ColumnKind, attached_kinds
 from medalist.files.numbers import as_key, is_missing, number_columns
 from medalist.files.numeric_dates import numeric_datetime
@@ -28,13 +28,18 @@ def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_files: Fin
         elif column.kind in attached and find_files:
             singles.append(find_files(frame[column.sources[0]], column.part).alias(column.name))
         elif column.kind == "datetime":
-            singles.append(_moments(frame[column.name].cast(pl.String)))
+            singles.append(as_moments(frame[column.name].cast(pl.String)))
         elif column.kind != "ignored":
             groups.setdefault("number" if column.kind == "number" else column.form, []).append(column.name)
     numbers = number_columns(frame.select(pl.col(groups.pop("number", []))))
     typed = frame.select(_PARSERS[group](pl.col(names).cast(pl.String)) for group, names in groups.items())
     by_name = {series.name: series for series in (*numbers, *typed, *singles)}
     return pl.DataFrame([by_name[column.name] for column in columns if column.kind != "ignored"])
+
+
+def as_moments(cells: pl.Series) -> pl.Series:
+    """Plain dates, and dates written as numbers."""
+    return by_distinct(_moments, cells)
 
 
 def _moments(cells: pl.Series) -> pl.Series:

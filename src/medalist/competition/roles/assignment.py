@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from medalist.competition.options import Options
+from medalist.competition.reshaping.discovery import histories
 from medalist.competition.roles.samples import find_sample, sounds_like_sample
 from medalist.competition.roles.sources import TableSource
 from medalist.decision import Decision
@@ -92,6 +93,8 @@ def assign_roles(sources: list[TableSource], options: Options, has_files: bool =
         unmarked = [s for s in unmarked if s is not sample]
         answer = sample.table.columns[-1:] if sample else options.target
         unmarked = [s for s in unmarked if match_names(answer, columns_of(s))] or unmarked
+        if sample and len(unmarked) > 1 and not tests:
+            unmarked = histories(unmarked, sample.table, options) or unmarked
     elif not (trains or label_files or told["train"] or tests) and has_files:
         sample = sample or find_sample(unmarked, None, None)
         unmarked = [s for s in unmarked if s is not sample]

@@ -10,12 +10,17 @@ import polars as pl
 from medalist.competition.attachments.index import class_folder_table, unlabelled_file_table
 from medalist.competition.columns.spelling import tidy
 from medalist.competition.options import Options
+from medalist.competition.reshaping.clock import clock_decision, find_clock, with_clock
+from medalist.competition.reshaping.discovery import Reshaped, find_reshaping
+from medalist.competition.reshaping.forms import Reshaping, Spread
 from medalist.competition.roles.assignment import LIGHTER_REASON, assign_roles, file_sources, frame_sources
 from medalist.competition.roles.one_file import split_halves
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.roles.unread import Unread, describe, tables_of_single_rows, unreadable_files
 from medalist.competition.schema import TestMark
-from medalist.competition.share.choice import Share, choose_share, read_share, share_decisions
+from medalist.competition.share.choice import Share, share_decisions
+from medalist.competition.share.latest import find_time_order
+from medalist.competition.share.training_rows import Given, read_training_rows
 from medalist.competition.submission.stacking import Unstacked, find_stacking
 from medalist.competition.targets.choice import attach_labels
 from medalist.decision import Decision
@@ -44,6 +49,9 @@ class Contents:
     """Where the sample has a row for each answer. `sample` then has a column for each."""
     unread: list[Unread]
     used_files: list[File]
+    reshaping: Reshaping
+    spread: Spread | None
+    """Where the sample has a column for each period. `sample` then has a row for each."""
 
 
 def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: Path, allowance: float) -> Contents:
@@ -77,23 +85,31 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         decisions.append(Decision("train", folders.label, "a row for each file, labelled by its folder or its name"))
     sample = roles.sample.table if roles.sample else None
     labels = roles.labels.table if roles.labels else None
-    unstacked = None
-    if sample and sample.frame.width > 1 and len(sample.frame) > (len(test.frame) if test else 0):
-        holders = [table for table in (whole_train.glimpse, labels) if table]
-        unstacked = find_stacking(sample, holders, test and test.named_like(holders[0].columns))
-        sample = unstacked.sample if unstacked else sample
-    share = choose_share(whole_train, roles.others, attachments, options.share, allowance)
-    train, labels = read_share(whole_train, share, test, sample, labels, options)
+    given = Given(test, sample, labels, roles.others, attachments)
+    reshaped, unstacked = (None, None) if folders else _odd_layouts(whole_train, given, options)
+    sample = reshaped.sample if reshaped else unstacked.sample if unstacked else sample
+    melting = reshaped.melting if reshaped else None
+    # Rows that are not later than train's may yet lie among them, with all their columns.
+    if reshaped and (
+        melting or find_time_order(whole_train.glimpse, reshaped.test, Options(day_first=options.day_first))
+    ):
+        test = reshaped.test
+    given = given._replace(test=test, sample=sample)
+    train, labels, share, made_sides, notes = read_training_rows(whole_train, given, melting, options, allowance)
     for table in filter(None, (train, test, sample, labels)):
         if table.frame.is_empty():
             raise InputError(f"{table.label}: has no rows. Download or save it again.")
         decisions += table.odd_row_decisions()
     halves = None if test or folders else split_halves(whole_train, train, sample, labels, options)
     if halves:
-        train, test = halves.train, halves.test
+        train, test, reshaped = halves.train, halves.test, None
+        sample = unstacked.sample if unstacked else roles.sample and roles.sample.table
         decisions.append(halves.decision)
-    decisions += share_decisions(train, share, told=options.share is not None)
-    if test and not test.format.header and test.frame.width != train.frame.width:
+    if reshaped:
+        test = reshaped.test
+        decisions += reshaped.decisions()
+    decisions += notes + share_decisions(train, share, told=options.share is not None)
+    if test and not reshaped and not test.format.header and test.frame.width != train.frame.width:
         raise InputError(f"{test.label}: has no header to match its columns to {train.label}'s. Add one to both files.")
     if test is None and sample:
         test = _rows_of_sample(train, sample, has_files=bool(attachments or unread))
@@ -106,13 +122,17 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         like = train.spellings | (test.spellings if test else {})
         names = match_names(sample.columns, list(like))
         sample = tidy(sample, options, {own: like[theirs] for own, theirs in names.items()})
+    clock = find_clock(train, test, options) if test else None
+    if clock and test:
+        train, test = with_clock(train, clock), with_clock(test, clock)
+        decisions.append(clock_decision(clock))
     used = filter(None, (roles.train, roles.test, roles.sample, roles.labels))
     files = [file for each in used for file in each.files]
     return Contents(
         train=train,
         test=test,
         sample=sample,
-        others=roles.others,
+        others=roles.others + made_sides,
         attachments=attachments,
         from_folders=roles.train is None,
         inputs=[file.origin for file in files],
@@ -122,7 +142,20 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         unstacked=unstacked,
         unread=unread,
         used_files=files,
+        reshaping=Reshaping(melting, reshaped.asking if reshaped else None, clock),
+        spread=reshaped.spread if reshaped else None,
     )
+
+
+def _odd_layouts(train: TableSource, given: Given, options: Options) -> tuple[Reshaped | None, Unstacked | None]:
+    """Series come first, as an id that ends in a day of the month might be taken to end in a class."""
+    test, sample, labels, others, _ = given
+    reshaped = find_reshaping(train, test, sample, others, options)
+    if reshaped or not (sample and sample.frame.width > 1 and len(sample.frame) > (len(test.frame) if test else 0)):
+        return reshaped, None
+    holders = [table for table in (train.glimpse, labels) if table]
+    unstacked = find_stacking(sample, holders, test and test.named_like(holders[0].columns))
+    return unstacked and find_reshaping(train, test, unstacked.sample, others, options), unstacked
 
 
 def _rows_of_sample(train: Table, sample: Table, has_files: bool) -> Table:

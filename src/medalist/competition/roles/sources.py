@@ -99,6 +99,16 @@ class TableSource:
             tables.append(replace(table, stands_for=np.full(len(table.frame), 1 / own_share)))
         return self._as_one(tables)
 
+    def narrowed(self, narrow: Callable[[Table], pl.DataFrame]) -> Table:
+        """The rows or columns that `narrow` leaves of each piece. A large table is never held whole."""
+        if not self.is_large:
+            return replace(self.table, frame=narrow(self.table))
+        tables = []
+        for stream in self._streams:
+            pieces = stream.pieces(1, 1, np.random.default_rng(0))
+            tables.append(cleaned(_stacked([replace(piece, frame=narrow(piece)) for piece in pieces])))
+        return self._as_one(tables)
+
     @cached_property
     def _streams(self) -> list[Stream]:
         if isinstance(self.frame, Table):

@@ -41,9 +41,14 @@ class Share(NamedTuple):
 
 
 def choose_share(
-    train: TableSource, others: list[TableSource], attachments: list[File], told: float | None, allowance: float
+    train: TableSource,
+    others: list[TableSource],
+    attachments: list[File],
+    told: float | None,
+    allowance: float,
+    melted: Extent | None = None,
 ) -> Share:
-    """`allowance` is in the units of `Extent.cost`."""
+    """`allowance` is in the units of `Extent.cost`. `melted` is train's extent, where each cell becomes a row."""
     large = []
     for source in others:
         # What is no table is reported when the side tables are gathered.
@@ -51,12 +56,12 @@ def choose_share(
             large += [source] * source.is_large
     counted = tuple(source for source in large if _may_be_side_table(source, train, large))
     fraction = told or 1.0
-    if fraction < 1 and fraction * train.extent.rows < _FEWEST_TOLD_ROWS:
-        raise InputError(f"--share: {told} of about {train.extent.rows:,.0f} rows is too few. Give a larger share.")
-    if not told and (train.is_large or counted or attachments):
-        extents = [train.extent, *(source.extent for source in counted), _attachment_extent(attachments)]
+    if fraction < 1 and fraction * (count := (melted or train.extent).rows) < _FEWEST_TOLD_ROWS:
+        raise InputError(f"--share: {told} of about {count:,.0f} rows is too few. Give a larger share.")
+    if not told and (melted or train.is_large or counted or attachments):
+        extents = [melted or train.extent, *(source.extent for source in counted), _attachment_extent(attachments)]
         rows, size, cost = (max(sum(figures), 1) for figures in zip(*(extent[:3] for extent in extents), strict=True))
-        least = max(min(FEWEST_ROWS / rows, FEWEST_BYTES / size), _SURVEYED_ROWS / max(train.extent.rows, 1))
+        least = max(min(FEWEST_ROWS / rows, FEWEST_BYTES / size), _SURVEYED_ROWS / max(extents[0].rows, 1))
         fraction = min(max(max(allowance, sources.SMALL_COST) / cost, least), 1)
     return Share(float(fraction), allowance == GLANCE, counted)
 

@@ -9,7 +9,14 @@ import polars as pl
 from medalist.competition.options import Options
 from medalist.competition.roles import sources
 from medalist.competition.roles.sources import TableSource
-from medalist.competition.share.census import Census, count_cells, count_source, row_rates, take_census
+from medalist.competition.share.census import (
+    FEWEST_CLASS_ROWS,
+    Census,
+    count_cells,
+    count_source,
+    row_rates,
+    take_census,
+)
 from medalist.competition.targets.choice import find_targets
 from medalist.competition.targets.metric_guess import MOST_GUESSED_CLASSES
 from medalist.errors import InputError
@@ -42,18 +49,38 @@ def with_rare_classes(
         return share
     if labels:
         return _by_key(share, train, fraction, labels.named_like(share.columns), options)
+    census = _census_of_train(share, train, test, sample, options)
+    if census is None or census.is_met_by(share.frame):
+        return share
+    rates, names = census.rates(fraction), list(census.counts)
+    return _read_at(train, fraction, lambda piece: row_rates(rates, piece.named_like(names).frame, fraction), options)
+
+
+def classes_short_in(
+    share: Table, train: TableSource, test: Table, sample: Table | None, options: Options
+) -> list[pl.DataFrame]:
+    """For each target that has any, the cells of which `share` holds too few."""
+    census = _census_of_train(share, train, test, sample, options)
+    if census is None or census.is_met_by(share.frame):
+        return []
+    short = []
+    for name, held in count_cells(share.frame, list(census.counts)).items():
+        enough = held.filter(pl.last() >= FEWEST_CLASS_ROWS)
+        short.append(census.counts[name].join(enough, name, "anti").select(as_key(pl.col(name))))
+    return short
+
+
+def _census_of_train(
+    share: Table, train: TableSource, test: Table | None, sample: Table | None, options: Options
+) -> Census | None:
     try:
         targets = find_targets(share, test and test.named_like(share.columns), sample, options).names
     except InputError:
         # The targets are looked for again once the tables are complete, and the fault reported then.
-        return share
+        return None
     # A class that is its file's name is in no column, and every file is in the share.
     names = _class_columns(share, list(match_names(targets, train.extent.columns)), options)
-    census = take_census(count_source(train, names, share.format)) if names else None
-    if census is None or census.is_met_by(share.frame):
-        return share
-    rates = census.rates(fraction)
-    return _read_at(train, fraction, lambda piece: row_rates(rates, piece.named_like(names).frame, fraction), options)
+    return take_census(count_source(train, names, share.format)) if names else None
 
 
 def rates_by_order(labels: Table, chosen: np.ndarray, fraction: float, options: Options) -> np.ndarray:

@@ -1,12 +1,15 @@
 """Whether a leaderboard would accept a submission, whichever plausible metric it uses."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from medalist.competition.reading import Competition
 from medalist.competition.submission.layout import AnswerColumn, Layout
+from medalist.competition.submission.sheet import Sheet
 from medalist.competition.targets.labels import in_natural_order
 from medalist.errors import InputError
 from medalist.files.names import listing
@@ -18,6 +21,7 @@ _SUM_TOLERANCE = 1e-3
 
 def check_submission(submission: Path, competition: Competition) -> list[str]:
     """The problems found. None means that the file would be accepted."""
+    competition = _side_by_side(competition)
     layout, sheet = competition.layout, competition.sheet
     if not submission.is_file():
         raise InputError(f"{submission}: there is no such file. Give the submission's path first, then the folder.")
@@ -56,12 +60,28 @@ def check_submission(submission: Path, competition: Competition) -> list[str]:
             )
         numbers = own.select(as_number(_pointed(column, layout))).to_series().to_numpy()
         totals[order.rows[places] if order else places] += numbers
-    if not problems and len(answers) > len(competition.task.heads) == len(competition.target_names):
+    if (
+        not problems
+        and not layout.spread
+        and len(answers) > len(competition.task.heads) == len(competition.target_names)
+    ):
         totals = totals[order.rows] if order else totals
         if (off := np.abs(totals - 1) > _SUM_TOLERANCE).any():
             row = int(off.argmax())
             problems.append(f"Row {row + 1}: the probabilities sum to {totals[row]:.6g}; they must sum to 1.")
     return problems
+
+
+def _side_by_side(competition: Competition) -> Competition:
+    """With the layout and the sheet of the file itself, where that has a column for each period."""
+    layout, ids = competition.layout, competition.sheet.ids
+    if not layout.spread:
+        return competition
+    periods, keys = ids[layout.spread.column].unique(maintain_order=True), layout.spread.keys
+    answers = tuple(structs.replace(layout.answers[0], name=name) for name in periods)
+    rows = np.arange(len(ids) // len(periods))
+    sheet = Sheet(ids.select(keys).gather_every(len(periods)), rows, rows)
+    return replace(competition, layout=structs.replace(layout, header=(*keys, *periods), answers=answers), sheet=sheet)
 
 
 def _header(layout: Layout) -> tuple[str, ...]:
@@ -96,7 +116,8 @@ def _rule(column: AnswerColumn, competition: Competition) -> tuple[pl.Expr, str]
     if column.writes == "number":
         return number.is_not_null(), "a finite number"
     probability = number.is_between(0, 1)
-    if len(layout.answers) > len(task.heads) or (len(head.classes) > 2 and column.name in head.classes):
+    by_class = len(layout.answers) > len(task.heads) and not layout.spread
+    if by_class or (len(head.classes) > 2 and column.name in head.classes):
         return probability, "a probability from 0 to 1"
     if task.label_set and column.writes in {"label set", "ranking"}:
         known = ["", *(head.name for head in task.heads)]

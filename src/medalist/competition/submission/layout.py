@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import Struct
 
 from medalist.competition.options import Options
+from medalist.competition.reshaping.forms import Spread, as_asked
 from medalist.competition.submission.stacking import Stacking
 from medalist.competition.targets.choice import Targets, match_classes
 from medalist.competition.targets.labels import ranked_count
@@ -65,6 +66,8 @@ class Layout(Struct, frozen=True):
     from_sample: bool = True
     stacking: Stacking | None = None
     """Where the answer columns are written one below another. `header` is theirs before that."""
+    spread: Spread | None = None
+    """Where the rows of a series are written side by side. `header` is theirs before that."""
 
     @property
     def suffix(self) -> str:
@@ -81,6 +84,8 @@ class Layout(Struct, frozen=True):
         each = f" in each of {len(self.answers)} columns" if len(self.answers) > 1 else ""
         if self.stacking:
             each = f" in a row for each of {listing(self.stacking.names, 4)}"
+        if self.spread:
+            each, rows = " in a column for each period", listing(self.spread.keys)
         notes = ", a row for each group of test rows" * self.grouped + ", no header" * (not self.format.header)
         return f"{self.suffix[1:]} with {answer}{each}, by {rows or 'order alone'}{notes}"
 
@@ -116,7 +121,11 @@ def _is_row_id(rows: Table, name: str) -> bool:
 
 
 def _id_column(sample: Table, name: str, test: Table, features: list[str]) -> IdColumn:
-    wanted = applied(id_key, sample.text(name)).unique()
+    # The usual case, which spares comparing the ids in any other spelling.
+    for source in (name, as_asked(name)):
+        if source in features and sample.text(name).equals(test.text(source)):
+            return IdColumn(name, (source,))
+    wanted = applied(id_key, sample.text(name).unique()).unique()
 
     def share(column: IdColumn) -> float:
         return float(wanted.is_in(applied(id_key, column.cells(test)).implode()).sum()) / len(wanted)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from medalist.competition.reshaping.wide_sample import widened
 from medalist.competition.submission.layout import AnswerColumn, Layout, id_key
 from medalist.competition.submission.stacking import StackedRows, stacked
 from medalist.errors import InputError
@@ -92,6 +93,8 @@ def submission_frame(layout: Layout, sheet: Sheet, task: Task, answers: Answers)
 
 def as_submitted(layout: Layout, sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
     """From the `answer_frame` of the whole sheet."""
+    if layout.spread:
+        return widened(frame, layout.spread)
     return stacked(frame, layout.stacking, sheet.stacked_rows) if layout.stacking else frame
 
 

@@ -1,0 +1,1 @@
+"""Layouts of series, made into ordinary rows while reading."""

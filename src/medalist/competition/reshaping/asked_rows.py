@@ -1,0 +1,116 @@
+"""Test rows that no file holds, made from the series and the times that ids name."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+from msgspec import structs
+
+from medalist.competition.reshaping.forms import Asking, IdParts, Melting, as_asked
+from medalist.competition.reshaping.headers import period_cells, period_times
+from medalist.competition.reshaping.joined_ids import Known, find_parts, joined_ids, split_ids
+from medalist.competition.reshaping.times import as_count, as_date_text, time_kinds
+from medalist.errors import InputError
+from medalist.files.expressions import by_distinct
+from medalist.files.names import listing, match_names
+from medalist.files.tables import Table
+
+
+def asking_of_long(train: Table, sample: Table) -> Asking | None:
+    """What the sample's ids are made of, where train has a row for each series and time."""
+    rows = train.frame.drop(match_names(sample.columns[-1:], train.columns).values())
+    kinds = time_kinds(rows)
+    if not kinds:
+        return None
+    times = {name: _near(as_count(rows[name])) if kind == "counter" else _is_date for name, kind in kinds.items()}
+    asking = _find_asking(sample, Known(rows.drop(kinds), times), train.columns, by_sample=True)
+    return asking and structs.replace(asking, dates=tuple(name for name in asking.names if kinds.get(name) == "dates"))
+
+
+def asking_of_wide(series: Table, melting: Melting, asker: Table, by_sample: bool) -> Asking | None:
+    """What the ids are made of, where train has a row for each of `series`. They must ask for later periods."""
+    last = period_times(melting, [melting.recent[-1]])
+
+    def is_later(cells: pl.Series) -> pl.Series:
+        return (period_times(melting, cells.to_list()) > last).fill_null(False)
+
+    return _find_asking(asker, Known(series.frame, {melting.time: is_later}), series.columns, by_sample)
+
+
+def asked_rows(asker: Table, asking: Asking, melting: Melting | None) -> Table:
+    """A test row for each of the sample's, or each of the test file's."""
+    columns = []
+    for parts in asking.ids:
+        ids = asker.text(parts.column)
+        for cells in split_ids(ids, parts):
+            if parts.pattern and cells.has_nulls():
+                row = cells.is_null().arg_true()[0]
+                raise InputError(
+                    f"{asker.label}, row {row + 1}: the id {ids[row]!r} is not made of {listing(parts.names)}. "
+                    "Spell it as the others."
+                )
+            columns.append(_as_train_has_it(cells, asking, melting, asker.label))
+        columns += [ids.alias(parts.copy)] * bool(parts.copy)
+    return replace(asker, frame=pl.DataFrame(columns), left_out={}, short_rows=[], categories=frozenset())
+
+
+def with_ids(rows: Table, asking: Asking) -> Table:
+    """Rows that have train's columns, with the ids that a sample would give them."""
+    text = rows.frame.cast(pl.String)
+    numbers = pl.int_range(len(text), eager=True).cast(pl.String)
+    made = [
+        (joined_ids(text, parts) if parts.names else numbers).alias(parts.copy)
+        for parts in asking.ids
+        if parts.copy and parts.copy not in text and set(parts.names) <= set(text.columns)
+    ]
+    return replace(rows, frame=rows.frame.with_columns(made))
+
+
+def _as_train_has_it(cells: pl.Series, asking: Asking, melting: Melting | None, label: str) -> pl.Series:
+    if melting and cells.name == melting.time:
+        return period_cells(melting, cells, label)
+    return by_distinct(lambda text: as_date_text(text).fill_null(text), cells) if cells.name in asking.dates else cells
+
+
+def _find_asking(asker: Table, known: Known, train_columns: list[str], by_sample: bool) -> Asking | None:
+    """The sample's columns are gone through until they tell its rows apart, as the others hold answers."""
+    ids: list[IdParts] = []
+    for name in asker.columns[:-1] if by_sample else asker.columns:
+        cells, taken = asker.text(name), Asking(tuple(ids)).names
+        telling = [parts.column for parts in ids if parts.names and not _is_row_number(parts, asker, known)]
+        timed = bool(known.times.keys() & set(taken))
+        is_complete = timed and asker.frame.select(telling).n_unique() == len(cells)
+        if is_complete and by_sample:
+            break
+        own = match_names([name], [each for each in (*known.times, *known.keys.columns) if each not in taken]).get(name)
+        parts = IdParts(name, (own,)) if own and known.holds(own, cells) else None
+        parts = parts or (None if is_complete else find_parts(cells, known, taken))
+        if parts is None or (_is_row_number(parts, asker, known) and not own):
+            parts = IdParts(name)
+        # A time may be respelt, and the submission wants it as it was.
+        is_kept = parts.names == (name,) and name not in known.times
+        copy = name if name not in (*train_columns, *known.times) else as_asked(name)
+        ids.append(structs.replace(parts, copy="" if is_kept else copy))
+    asking = Asking(tuple(ids), by_sample=by_sample)
+    return asking if known.times.keys() & set(asking.names) else None
+
+
+def _is_row_number(parts: IdParts, asker: Table, known: Known) -> bool:
+    """A sample that asks for one period has a different series in every row too, but seldom numbers them from 0."""
+    if len(parts.names) != 1 or parts.names[0] in known.times:
+        return False
+    numbers = as_count(asker.text(parts.column))
+    return not numbers.has_nulls() and len(numbers) > 1 and (numbers.diff().drop_nulls() == 1).all()
+
+
+def _is_date(cells: pl.Series) -> pl.Series:
+    return as_date_text(cells).is_not_null()
+
+
+def _near(counts: pl.Series) -> Callable[[pl.Series], pl.Series]:
+    """A counter goes on by no more than it has come, and a month or a week starts again from 1."""
+    low, high = counts.drop_nulls().to_numpy().min(), counts.drop_nulls().to_numpy().max()
+    reach = max(high - low, 12)
+    return lambda cells: (
+        as_count(cells).is_between(low - reach, high + reach) & cells.str.contains("^[0-9]")
+    ).fill_null(False)

@@ -1,0 +1,150 @@
+"""Time in separate columns, such as year and week, joined into one."""
+
+import re
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+import polars as pl
+
+from medalist.competition.columns.typed import as_moments
+from medalist.competition.options import Options
+from medalist.competition.reshaping.forms import Clock
+from medalist.competition.reshaping.times import as_count, comes_later, time_kinds, time_reader
+from medalist.decision import Decision
+from medalist.errors import InputError
+from medalist.files.dates import MONTHS
+from medalist.files.expressions import by_distinct
+from medalist.files.names import listing, match_names, unused_name, words
+from medalist.files.tables import Table
+
+# The words of a name that tell each unit. The first that fits is taken, as "week of year" is no year.
+_NAMES = {
+    "weekday": r"day of week|week day|dayofweek|weekday|dow",
+    "minute": r"minute|분|分",
+    "hour": r"hour|hr|hh|hourofday|hora|시|時",
+    "day": r"day|dd|dom|doy|dayofmonth|dayofyear|tag|dia|jour|일|日",
+    "week": r"week|wk|weekofyear|weeknum|weekno|epiweek|woche|semana|주|週",
+    "month": r"month|mo|mon|mnth|mm|monat|mes|mois|월|月",
+    "quarter": r"quarter|qtr|q|quartal|분기",
+    "year": r"year|yr|yyyy|jahr|año|ano|année|년|연도|年",
+}
+_RANGES = {
+    "minute": (0, 59),
+    "hour": (0, 24),
+    "day": (1, 366),
+    "week": (0, 53),
+    "month": (1, 12),
+    "quarter": (1, 4),
+    "year": (1700, 2200),
+}
+# Finest first. With no month, the day counts from New Year.
+_CALENDARS = (("month", "day"), ("week",), ("month",), ("day",), ("quarter",))
+_LEAST_TOP = {"day": 8, "week": 7}
+"""Days that stop short of this are those of the week, and weeks those of the month."""
+_MOST_BLOCK_COLUMNS = 8
+
+
+def find_clock(train: Table, test: Table, options: Options) -> Clock | None:
+    """Where no one column holds the time, and test comes later in a combination of them."""
+    if match_names([options.time_column or ""], train.columns) or options.validation not in {None, "time"}:
+        return None
+    shared = [name for name in match_names(train.columns, test.columns) if name not in options.ignore]
+    units = {name: unit for name in shared if name in test.frame and (unit := _unit(train.frame[name]))}
+    if not {"year", "hour"} & set(units.values()):
+        return None
+    kinds = time_kinds(train.frame.select(name for name in shared if name in test.frame))
+    readers = {name: time_reader(train, name, kind, options) for name, kind in kinds.items() if name not in units}
+    times = {name: read(train.frame) for name, read in readers.items()}
+    dates = {name: cells.drop_nulls() for name, cells in times.items() if cells.dtype == pl.Datetime}
+    starts = [("date", name) for name, cells in dates.items() if (cells == cells.dt.truncate("1d")).all()]
+    for year in (name for name, unit in units.items() if unit == "year"):
+        years = _numbers(train.frame[year], "year")
+        if not any((times[name].dt.year() == years).sum() > len(years) / 2 for name in dates):
+            starts.append(("year", year))
+    if any(comes_later(times[name], readers[name](test.frame)) for name in times.keys() - {at for _, at in starts}):
+        return None
+    for unit, name in starts:
+        clock = Clock(unused_name("datetime", [*train.columns, *test.columns]), _parts(unit, name, units))
+        if len(clock.parts) > 1 and _test_follows(clock, train.frame, test.frame, shared):
+            return clock
+    return None
+
+
+def clock_times(clock: Clock, rows: pl.DataFrame) -> pl.Series:
+    """Null where a part is blank, or the parts make no date."""
+    parts = pl.DataFrame(
+        {
+            unit: as_moments(rows[name].cast(pl.String)) if unit == "date" else _numbers(rows[name], unit)
+            for unit, name in clock.parts.items()
+        }
+    )
+    if "date" in parts:
+        moment = pl.col("date")
+    elif "week" in parts:
+        # The week of the 4th of January is the first.
+        moment = pl.datetime("year", 1, 4).dt.truncate("1w") + pl.duration(weeks=pl.col("week") - 1)
+    else:
+        month = pl.col("month") if "month" in parts else 3 * pl.col("quarter") - 2 if "quarter" in parts else 1
+        moment = pl.datetime("year", month, 1)
+    lengths = {"day": pl.duration(days=pl.col("day") - 1), "hour": pl.duration(hours="hour")}
+    lengths["minute"] = pl.duration(minutes="minute")
+    for unit in lengths.keys() & clock.parts.keys():
+        moment += lengths[unit]
+    return parts.select(moment.alias(clock.name)).to_series()
+
+
+def with_clock(table: Table, clock: Clock | None) -> Table:
+    """`table`'s dates are plain. The new column stands before its parts, and so is the first to be tried as time."""
+    if clock is None:
+        return table
+    if missing := [name for name in clock.parts.values() if name not in table.frame]:
+        raise InputError(f"{table.label}: lacks the columns {listing(missing)}. Give it those that the run had.")
+    text = by_distinct(lambda times: times.dt.to_string("%F %T"), clock_times(clock, table.frame))
+    frame = table.frame.drop(clock.name, strict=False)
+    return replace(table, frame=frame.insert_column(min(map(frame.get_column_index, clock.parts.values())), text))
+
+
+def clock_decision(clock: Clock) -> Decision:
+    reason = "no one column holds the time, and test comes after train in these together"
+    return Decision("time", f"{clock.name}, made of {listing(clock.parts.values())}", reason)
+
+
+def _unit(cells: pl.Series) -> str | None:
+    spaced = " ".join(words(cells.name))
+    unit = next((unit for unit, names in _NAMES.items() if re.search(rf"\b(?:{names})\b", spaced)), "")
+    if unit not in _RANGES:
+        return None
+    numbers = _numbers(cells.drop_nulls().unique(), unit)
+    return unit if not numbers.has_nulls() and (numbers >= _LEAST_TOP.get(unit, 0)).any() else None
+
+
+def _numbers(cells: pl.Series, unit: str) -> pl.Series:
+    def parsed(text: pl.Series) -> pl.Series:
+        text = text.str.strip_chars().str.to_lowercase()
+        numbers = as_count(text.str.replace(r"^(?:q|w|wk|week|m|fy) ?|:00(?::00)?$", ""))
+        if unit == "month":
+            numbers = numbers.fill_null(text.str.head(3).replace_strict(MONTHS, range(1, 13), default=None))
+        valid = (numbers.is_between(*_RANGES[unit]) & (numbers % 1 == 0)).fill_null(False)
+        return numbers.set(~valid, None).cast(pl.Int32)
+
+    return by_distinct(parsed, cells.cast(pl.String))
+
+
+def _parts(start: str, name: str, units: dict[str, str]) -> dict[str, str]:
+    """Of several columns of one unit, the one named most like the year or the date."""
+    alike = sorted(units, key=lambda other: SequenceMatcher(None, name, other).ratio())
+    columns = {units[other]: other for other in alike}
+    calendar = next((each for each in _CALENDARS if start == "year" and columns.keys() >= set(each)), ())
+    if (start == "date" or "day" in calendar) and "hour" in columns:
+        calendar = (*calendar, "hour", *["minute"] * ("minute" in columns))
+    return {start: name} | {unit: columns[unit] for unit in calendar}
+
+
+def _test_follows(clock: Clock, train: pl.DataFrame, test: pl.DataFrame, shared: list[str]) -> bool:
+    times = clock_times(clock, train), clock_times(clock, test)
+    if comes_later(*times):
+        return True
+    # Each series may end at a time of its own.
+    others = [name for name in shared if name in test and name not in clock.parts.values()][:_MOST_BLOCK_COLUMNS]
+    blocks = [(train[name].cast(pl.String), test[name].cast(pl.String)) for name in others]
+    return any(comes_later(*times, pair) for pair in blocks if 10 * pair[0].n_unique() <= len(train))

@@ -1,0 +1,105 @@
+"""Whether a download lays its series out in some other way than rows of train and rows of test."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import structs
+
+from medalist.competition.options import Options
+from medalist.competition.reshaping.asked_rows import asked_rows, asking_of_long, asking_of_wide
+from medalist.competition.reshaping.forms import Asking, Melting, Spread
+from medalist.competition.reshaping.headers import period_columns
+from medalist.competition.reshaping.wide_sample import find_spread, long_sample
+from medalist.competition.reshaping.wide_train import FEWEST_PERIODS, find_melting, series_table, with_calendar
+from medalist.competition.roles.sources import TableSource
+from medalist.decision import Decision
+from medalist.errors import InputError
+from medalist.files.names import listing, match_names
+from medalist.files.tables import Table
+
+
+class Reshaped(NamedTuple):
+    test: Table
+    sample: Table
+    asking: Asking
+    melting: Melting | None
+    spread: Spread | None
+
+    def decisions(self) -> list[Decision]:
+        made = [parts for parts in self.asking.ids if parts.names]
+        spelt = [f"{listing(parts.names)} in {parts.column}" if parts.pattern else parts.names[0] for parts in made]
+        reason = "its ids name a series and a time: " + "; ".join(spelt)
+        decisions = [Decision("test", f"{len(self.test.frame):,} rows made from {self.test.label}", reason)]
+        if melting := self.melting:
+            value = f"a row for each {listing([*melting.keys, melting.time])}, with its cell as {melting.value}"
+            reason = f"it has a column for each period up to {melting.recent[-1]}, and later ones are asked for"
+            decisions.insert(0, Decision("train", value, reason + "; a calendar dates them" * bool(melting.calendar)))
+        return decisions
+
+
+def find_reshaping(
+    train: TableSource, test: Table | None, sample: Table | None, others: list[TableSource], options: Options
+) -> Reshaped | None:
+    if sample is None or sample.frame.width < 2 or sample.frame.is_empty():
+        return None
+    header = train.extent.columns
+    periods = period_columns(header).names
+    is_wide = len(periods) >= FEWEST_PERIODS and not match_names([*options.target, sample.columns[-1]], header)
+    # Columns that test has too are features, such as pixels.
+    if test and not (is_wide and not match_names(periods, test.columns)):
+        return None
+    spread = find_spread(sample, header)
+    readings = [(long_sample(sample, spread), spread)] if spread else []
+    for asker, own_spread in [*readings, (sample, None)]:
+        if is_wide and (found := _of_wide(train, test, asker, own_spread, others, options)):
+            return found
+        # A sample's numbered columns are more often classes.
+        if test or (own_spread and period_columns(sample.columns[1:]).stem == ""):
+            continue
+        if asking := asking_of_long(train.glimpse, asker):
+            return Reshaped(asked_rows(asker, asking, None), asker, asking, None, own_spread)
+    return None
+
+
+def histories(sources: list[TableSource], sample: Table, options: Options) -> list[TableSource]:
+    """Of tables that could each be train, those whose series the sample's ids go on with."""
+    found = {}
+    for source in sources:
+        with suppress(InputError):
+            if reshaped := find_reshaping(source, None, sample, sources, options):
+                # A table of events, such as bookings, has several rows for a series and time.
+                rows = source.glimpse.frame
+                found[source] = bool(reshaped.melting) or not rows.select(reshaped.asking.names).is_duplicated().any()
+    return [source for source, is_series in found.items() if is_series] or list(found)
+
+
+def _of_wide(
+    train: TableSource,
+    test: Table | None,
+    sample: Table,
+    spread: Spread | None,
+    others: list[TableSource],
+    options: Options,
+) -> Reshaped | None:
+    header = train.extent.columns
+    counting = find_melting(header, str(train.name), sample.columns[-1], options)
+    if counting is None:
+        return None
+    series, dated = series_table(train), with_calendar(counting, header, others, options)
+    # A calendar that ends too soon cannot date the rows that are asked for.
+    for melting in [dated, counting] if dated.calendar else [counting]:
+        for asker in filter(None, (sample, test)):
+            if asking := asking_of_wide(series, melting, asker, by_sample=asker is sample):
+                keys = tuple(name for name in asking.names if name != melting.time)
+                _require_one_row_each(series, keys, asker)
+                keyed = structs.replace(melting, keys=keys)
+                return Reshaped(asked_rows(asker, asking, keyed), sample, asking, keyed, spread)
+    return None
+
+
+def _require_one_row_each(series: Table, keys: tuple[str, ...], asker: Table) -> None:
+    if (series.frame.select(keys).n_unique() if keys else 1) < len(series.frame):
+        raise InputError(
+            f"{series.label}: has a column for each period, but the ids of {asker.label} do not tell its rows apart"
+            f"{f' by {listing(keys)}' * bool(keys)}. Give both files the same keys, and train one row for each."
+        )

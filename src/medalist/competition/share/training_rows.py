@@ -1,0 +1,68 @@
+"""Train as ordinary rows: all of them, the latest, or a share from all through."""
+
+from typing import NamedTuple
+
+from medalist.competition.options import Options
+from medalist.competition.reshaping.forms import Melting
+from medalist.competition.reshaping.wide_train import long_extent, read_melted
+from medalist.competition.roles.sources import TableSource
+from medalist.competition.share.choice import Share, choose_share, read_share
+from medalist.competition.share.latest import fewest_rows, find_time_order, latest_decision, read_latest
+from medalist.decision import Decision
+from medalist.files.download import File
+from medalist.files.names import match_names
+from medalist.files.tables import Table
+
+
+class Given(NamedTuple):
+    """What a download holds beside train."""
+
+    test: Table | None
+    sample: Table | None
+    labels: Table | None
+    others: list[TableSource]
+    attachments: list[File]
+
+
+class TrainingRows(NamedTuple):
+    table: Table
+    labels: Table | None
+    share: Share
+    sides: list[TableSource]
+    """The side tables that were made from train."""
+    decisions: list[Decision]
+
+
+def read_training_rows(
+    train: TableSource, given: Given, melting: Melting | None, options: Options, allowance: float
+) -> TrainingRows:
+    extent = long_extent(train, melting) if melting else None
+    share = choose_share(train, given.others, given.attachments, options.share, allowance, extent)
+    test, sample, labels = given.test, given.sample, given.labels
+    if melting and extent and test:
+        share = _at_least(
+            share, fewest_rows(len(test.frame), test.frame[melting.time].n_unique()) / extent.rows, options
+        )
+        table, sides = read_melted(train, melting, share.fraction)
+        start = str(table.frame[melting.time].sort().first() if melting.stem is None or melting.calendar else "")
+        start = start.removesuffix(" 00:00:00") or str(table.frame[melting.time].cast(int).min())
+        decision = latest_decision(table, extent.rows, f"those from {start} on in {melting.time}")
+        return TrainingRows(table, labels, share, sides, [decision] * (share.fraction < 1))
+    if share.fraction < 1 and test and _is_one_dated_table(train, labels):
+        test = test.named_like(train.glimpse.columns)
+        if order := find_time_order(train.glimpse, test, options):
+            share = _at_least(share, fewest_rows(len(test.frame), order.horizon) / train.extent.rows, options)
+            if share.fraction < 1:
+                table, decision = read_latest(train, order, share.fraction, test, None if labels else sample, options)
+                return TrainingRows(table, labels, share, [], [decision])
+    return TrainingRows(*read_share(train, share, given.test, sample, labels, options), share, [], [])
+
+
+def _at_least(share: Share, least: float, options: Options) -> Share:
+    return share if options.share else share._replace(fraction=min(max(share.fraction, least), 1))
+
+
+def _is_one_dated_table(train: TableSource, labels: Table | None) -> bool:
+    """Files of classes are balanced, and labels with no key find their rows by number alone."""
+    has_classes = len(train.glimpse.columns) > len(train.extent.columns) or bool(train.most_rows)
+    return not has_classes and (labels is None or bool(match_names(labels.columns, train.extent.columns)))
