@@ -95,7 +95,9 @@ def counter(step):
 def test_a_column_for_each_day(tmp_path, name, ahead):
     def files(end):
         asked = (lambda step: f"F{step - end + 1}") if ahead else name
-        train = wide(name, range(end)).with_columns(pl.Series(name(0), [None, 2001.0, 3001.5]), size=pl.Series([*"aba"]))
+        train = wide(name, range(end)).with_columns(
+            pl.Series(name(0), [None, 2001.0, 3001.5]), size=pl.Series([*"aba"])
+        )
         answers = wide(asked, range(end, end + 4)).reverse()
         return {"train.csv": train, "sample_submission.csv": answers.with_columns(pl.exclude("shop") * 0)}, answers
 
@@ -136,6 +138,20 @@ def test_a_wide_train_with_a_long_sample(tmp_path, layout):
     competition = read(tmp_path, files, metric="mae")
     assert own_submission(tmp_path, competition)["y"].equals(asked["y"])
     assert newer(tmp_path, competition, files)[0]["y"].equals(asked["y"])
+
+
+def test_a_stored_run_of_a_wide_download_predicts_later_days(tmp_path):
+    calendar = pl.DataFrame({"date": map(day, range(90)), "d": map(counter, range(90))})
+    for name, end in {"first": 60, "later": 70}.items():
+        (tmp_path / name).mkdir()
+        calendar.write_csv(tmp_path / name / "calendar.csv")
+        wide(counter, range(end)).with_columns(size=pl.Series([*"aba"])).write_csv(tmp_path / name / "train.csv")
+        wide(counter, range(end, end + 5), blank=True).write_csv(tmp_path / name / "sample_submission.csv")
+    done = medalist.run(tmp_path / "first", metric="mae", out=tmp_path / "out", models="linear", fixed_plan=True)
+    assert medalist.check(done.submission, tmp_path / "first") == []
+    later = medalist.load(tmp_path / "out").predict(tmp_path / "later", tmp_path / "later.csv")
+    assert medalist.check(tmp_path / "later.csv", tmp_path / "later") == []
+    assert later[counter(74)].to_list() == pytest.approx([level(shop, 74) for shop in SHOPS], rel=0.1)
 
 
 def test_check_names_the_period_of_a_bad_cell(tmp_path):
@@ -214,6 +230,20 @@ def test_a_sample_with_series_and_dates_in_columns(tmp_path, is_wide):
     assert frame.equals(files(40)["sample_submission.csv"]) and len(history.targets) == 120
 
 
+def test_covariates_in_the_sample_are_no_targets(tmp_path):
+    rows = long(range(34)).select(pl.nth(0, 1), price=np.random.default_rng(0).random(102), y="y", z=pl.col("y") + 1)
+    later = pl.col("visit_date") >= day(30)
+    files = {"train.csv": rows.filter(~later), "sample_submission.csv": rows.filter(later).with_columns(y=0, z=0)}
+    competition = read(tmp_path, files, metric="mae")
+    assert (competition.target_names, competition.column_kinds()["price"]) == (("y", "z"), "number")
+
+
+def test_bare_ids_are_not_taken_for_a_counter(tmp_path):
+    train = pl.DataFrame({"id": range(50), "time": np.arange(50) * 3, "y": np.arange(50) / 2})
+    with pytest.raises(InputError, match="no test table"):
+        read(tmp_path, {"train.csv": train, "sample_submission.csv": pl.DataFrame({"id": range(50, 70), "y": 0})})
+
+
 WHEN = pl.col("when").dt
 
 
@@ -221,6 +251,7 @@ WHEN = pl.col("when").dt
     "every, parts",
     [
         ("1w", {"Year": WHEN.iso_year(), "week_of_year": WHEN.week()}),
+        ("1w", {"year": WHEN.year(), "month": WHEN.month(), "week": WHEN.week()}),
         ("1mo", {"year": WHEN.year(), "month": WHEN.strftime("%B")}),
         ("1q", {"yr": WHEN.year(), "quarter": pl.format("Q{}", WHEN.quarter())}),
         ("7h", {"year": WHEN.year(), "month": WHEN.month(), "day": WHEN.day(), "hour": WHEN.hour()}),
@@ -228,7 +259,9 @@ WHEN = pl.col("when").dt
     ],
 )
 def test_time_in_separate_columns(tmp_path, every, parts):
-    when = pl.datetime_range(datetime(2018, 1, 1), datetime(2060 if every[1] in "wmq" else 2019, 1, 1), every, eager=True)
+    when = pl.datetime_range(
+        datetime(2018, 1, 1), datetime(2060 if every[1] in "wmq" else 2019, 1, 1), every, eager=True
+    )
     rows = when[:150].to_frame("when").select(**parts, y=np.arange(150) / 2)
     files = {"train.csv": rows[:120], "test.csv": rows[120:140].drop("y")}
     competition = read(tmp_path, files, metric="mae")

@@ -251,6 +251,13 @@ def test_inspect_sees_every_series_over_two_horizons(tmp_path, wide):
     assert inspection.train_rows % 200 == 0 and 17 <= inspection.train_rows / 200 <= 30
 
 
+def test_the_latest_rows_of_one_file_with_blank_targets_are_kept(tmp_path):
+    frame = daily().with_columns(pl.when(pl.col("date") < pl.col("date").get(195)).then("y"))
+    competition = read(tmp_path, {"data.csv": frame}, share=0.2, metric="rmse", target=("y",))
+    sizes = np.bincount(competition.targets[:, 0].astype(int))
+    assert competition.test_count == 500 and len(sizes) == 100 and 20 < sizes.min() == sizes.max() < 60
+
+
 def test_the_latest_rows_hold_a_class_of_long_ago(tmp_path):
     frame = daily().with_columns(y=pl.when(pl.col("y") < 0.003).then(2).otherwise(pl.col("shop") % 2))
     competition = read(tmp_path, files(frame, frame["date"] >= frame["date"][195]), share=0.2, metric="accuracy")

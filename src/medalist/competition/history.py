@@ -56,7 +56,8 @@ def read_history(
         return None
     if melting := schema.reshaping.melting:
         source, melting = find_wide_history(sources, melting, schema.main_table)
-        table = source and read_melted(source, melting, min(most_rows / long_extent(source, melting).rows, 1))[0]
+        fraction = min(most_rows / long_extent(source, melting).rows, 1) if source else 0
+        table = read_melted(source, melting, fraction)[0] if source else None
     else:
         table = _long_history(named_as_train(sources, schema.main_table), schema, names, time_column, most_rows)
     if table is None:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from medalist.errors import InputError
-from medalist.files.expressions import applied
+from medalist.files.expressions import applied, by_distinct
 from medalist.files.formats import Spelling
 
 MISSING = ["na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "nil", "missing", "\\n"]
@@ -37,6 +37,11 @@ def number_columns(frame: pl.DataFrame) -> pl.DataFrame:
 def as_key(cells: pl.Expr) -> pl.Expr:
     """Text that is equal for 7 and 7.0."""
     return cells.cast(pl.String).str.replace(r"^(-?[0-9]+)\.0+$", "$1")
+
+
+def key_cells(cells: pl.Series) -> pl.Series:
+    """`as_key` of a whole column."""
+    return by_distinct(lambda distinct: applied(as_key, distinct), cells)
 
 
 def learn_numbers(

@@ -10,9 +10,12 @@ from medalist.errors import InputError
 from medalist.files.dates import as_datetime
 from medalist.files.expressions import applied, by_distinct
 from medalist.files.kinds import ColumnKind, attached_kinds
-from medalist.files.numbers import as_key, is_missing, number_columns
+from medalist.files.numbers import as_key, is_missing, key_cells, number_columns
 from medalist.files.numeric_dates import numeric_datetime
 from medalist.registry import imported, offered
+
+_MANY_ROWS = 500_000
+"""Of more, codes are respelt once for each value; of fewer, all columns at once."""
 
 FindFiles = Callable[[pl.Series, str], pl.Series]
 """From cells, and a `Column.part`, to paths."""
@@ -29,6 +32,8 @@ def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_files: Fin
             singles.append(find_files(frame[column.sources[0]], column.part).alias(column.name))
         elif column.kind == "datetime":
             singles.append(as_moments(frame[column.name].cast(pl.String)))
+        elif column.form == "code" and column.kind != "ignored" and len(frame) > _MANY_ROWS:
+            singles.append(key_cells(frame[column.name]))
         elif column.kind != "ignored":
             groups.setdefault("number" if column.kind == "number" else column.form, []).append(column.name)
     numbers = number_columns(frame.select(pl.col(groups.pop("number", []))))

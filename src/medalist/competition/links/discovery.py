@@ -12,7 +12,7 @@ from medalist.competition.schema import Link
 from medalist.errors import InputError
 from medalist.files.expressions import distinct_values
 from medalist.files.names import find_name, listing, match_names, plain, sounds_like_key, words
-from medalist.files.numbers import as_key
+from medalist.files.numbers import as_key, key_cells
 from medalist.files.profile import profile_columns
 
 _LONGEST_KEY = 100
@@ -60,7 +60,7 @@ class _Keyed:
 
     def key_rows(self, columns: tuple[str, ...], distinct: bool = False) -> pl.DataFrame:
         rows = self.frame.select(pl.col(name).alias(str(position)) for position, name in enumerate(columns))
-        return rows.unique().select(as_key(pl.all())).unique() if distinct else rows.select(as_key(pl.all()))
+        return rows.unique().select(as_key(pl.all())).unique() if distinct else pl.DataFrame(list(map(key_cells, rows)))
 
 
 def find_links(main_name: str, main: pl.DataFrame, main_share: float, held: Sides, options: Options) -> list[Link]:

@@ -18,7 +18,7 @@ from medalist.errors import InputError
 from medalist.files.cells import trimmed
 from medalist.files.formats import Spelling
 from medalist.files.names import TEST_WORDS, match_names, unused_name
-from medalist.files.numbers import as_key
+from medalist.files.numbers import as_key, key_cells
 from medalist.files.tables import Table
 
 
@@ -182,7 +182,7 @@ def join_lookups(
         table = tables[link.table]
         key = [str(position) for position in range(len(link.columns))]
         wanted, offered = (
-            rows.select(as_key(pl.col(name)).alias(alias) for name, alias in zip(names, key, strict=True))
+            pl.DataFrame({alias: key_cells(rows[name]) for name, alias in zip(names, key, strict=True)})
             for rows, names in ((frame, link.host_columns), (table, link.columns))
         )
         offered = offered.with_row_index("row").unique(key, keep="first")

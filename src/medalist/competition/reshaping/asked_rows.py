@@ -11,6 +11,7 @@ from medalist.competition.reshaping.headers import period_cells, period_times
 from medalist.competition.reshaping.joined_ids import Known, find_parts, joined_ids, split_ids
 from medalist.competition.reshaping.times import as_count, as_date_text, time_kinds
 from medalist.errors import InputError
+from medalist.files.blanks import is_constant
 from medalist.files.expressions import by_distinct
 from medalist.files.names import listing, match_names
 from medalist.files.tables import Table
@@ -23,7 +24,7 @@ def asking_of_long(train: Table, sample: Table) -> Asking | None:
     if not kinds:
         return None
     times = {name: _near(as_count(rows[name])) if kind == "counter" else _is_date for name, kind in kinds.items()}
-    asking = _find_asking(sample, Known(rows.drop(kinds), times), train.columns, by_sample=True)
+    asking = _find_asking(sample, Known(rows.drop(kinds), times), by_sample=True)
     return asking and structs.replace(asking, dates=tuple(name for name in asking.names if kinds.get(name) == "dates"))
 
 
@@ -34,7 +35,7 @@ def asking_of_wide(series: Table, melting: Melting, asker: Table, by_sample: boo
     def is_later(cells: pl.Series) -> pl.Series:
         return (period_times(melting, cells.to_list()) > last).fill_null(False)
 
-    return _find_asking(asker, Known(series.frame, {melting.time: is_later}), series.columns, by_sample)
+    return _find_asking(asker, Known(series.frame, {melting.time: is_later}), by_sample)
 
 
 def asked_rows(asker: Table, asking: Asking, melting: Melting | None) -> Table:
@@ -72,27 +73,48 @@ def _as_train_has_it(cells: pl.Series, asking: Asking, melting: Melting | None, 
     return by_distinct(lambda text: as_date_text(text).fill_null(text), cells) if cells.name in asking.dates else cells
 
 
-def _find_asking(asker: Table, known: Known, train_columns: list[str], by_sample: bool) -> Asking | None:
-    """The sample's columns are gone through until they tell its rows apart, as the others hold answers."""
+def _find_asking(asker: Table, known: Known, by_sample: bool) -> Asking | None:
+    """Once the columns tell the rows apart, those that follow hold covariates or answers."""
     ids: list[IdParts] = []
     for name in asker.columns[:-1] if by_sample else asker.columns:
-        cells, taken = asker.text(name), Asking(tuple(ids)).names
         telling = [parts.column for parts in ids if parts.names and not _is_row_number(parts, asker, known)]
-        timed = bool(known.times.keys() & set(taken))
-        is_complete = timed and asker.frame.select(telling).n_unique() == len(cells)
-        if is_complete and by_sample:
+        taken = Asking(tuple(ids)).names
+        if known.times.keys().isdisjoint(taken) or asker.frame.select(telling).n_unique() < len(asker.frame):
+            ids.append(_parts_of(asker, name, known, taken))
+        elif by_sample and _holds_answers(asker, name, known):
             break
-        own = match_names([name], [each for each in (*known.times, *known.keys.columns) if each not in taken]).get(name)
-        parts = IdParts(name, (own,)) if own and known.holds(own, cells) else None
-        parts = parts or (None if is_complete else find_parts(cells, known, taken))
-        if parts is None or (_is_row_number(parts, asker, known) and not own):
-            parts = IdParts(name)
-        # A time may be respelt, and the submission wants it as it was.
-        is_kept = parts.names == (name,) and name not in known.times
-        copy = name if name not in (*train_columns, *known.times) else as_asked(name)
-        ids.append(structs.replace(parts, copy="" if is_kept else copy))
-    asking = Asking(tuple(ids), by_sample=by_sample)
-    return asking if known.times.keys() & set(asking.names) else None
+        else:
+            ids.append(IdParts(name))
+    names = Asking(tuple(ids)).names
+    if known.times.keys().isdisjoint(names):
+        return None
+    return Asking(tuple(_with_copy(parts, names, known) for parts in ids), by_sample=by_sample)
+
+
+def _parts_of(asker: Table, name: str, known: Known, taken: list[str]) -> IdParts:
+    cells = asker.text(name)
+    own = match_names([name], [each for each in (*known.times, *known.keys.columns) if each not in taken]).get(name)
+    if own and known.holds(own, cells):
+        return IdParts(name, (own,))
+    parts = find_parts(cells, known, taken)
+    if parts is None or _is_row_number(parts, asker, known):
+        return IdParts(name)
+    # Plain numbers fit some counter or other by chance, so they need the name of a time.
+    is_count = not parts.pattern and parts.names[0] in known.times and not as_count(cells).has_nulls()
+    return IdParts(name) if is_count and not time_kinds(cells.to_frame()) else parts
+
+
+def _holds_answers(sample: Table, name: str, known: Known) -> bool:
+    """Beside one made-up answer all through, a column that varies is no answer, nor one that train holds still."""
+    is_still = name in known.keys and is_constant(known.keys[name])
+    return not is_still and (is_constant(sample.frame[name]) or not is_constant(sample.frame.to_series(-1)))
+
+
+def _with_copy(parts: IdParts, names: list[str], known: Known) -> IdParts:
+    """A time may be respelt, and the submission wants it as it was."""
+    if parts.names == (parts.column,) and parts.column not in known.times:
+        return parts
+    return structs.replace(parts, copy=as_asked(parts.column) if parts.column in names else parts.column)
 
 
 def _is_row_number(parts: IdParts, asker: Table, known: Known) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 from medalist.competition.columns.typed import as_moments
 from medalist.competition.options import Options
 from medalist.competition.reshaping.forms import Clock
-from medalist.competition.reshaping.times import as_count, comes_later, time_kinds, time_reader
+from medalist.competition.reshaping.times import as_count, comes_later, shared_columns, time_kinds, time_reader
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.dates import MONTHS
@@ -25,34 +25,42 @@ _NAMES = {
     "day": r"day|dd|dom|doy|dayofmonth|dayofyear|tag|dia|jour|일|日",
     "week": r"week|wk|weekofyear|weeknum|weekno|epiweek|woche|semana|주|週",
     "month": r"month|mo|mon|mnth|mm|monat|mes|mois|월|月",
-    "quarter": r"quarter|qtr|q|quartal|분기",
+    "quarter": r"quarter|qtr|^q$|quartal|분기",
     "year": r"year|yr|yyyy|jahr|año|ano|année|년|연도|年",
 }
 _RANGES = {
     "minute": (0, 59),
     "hour": (0, 24),
     "day": (1, 366),
+    "day of year": (1, 366),
     "week": (0, 53),
     "month": (1, 12),
     "quarter": (1, 4),
     "year": (1700, 2200),
 }
-# Finest first. With no month, the day counts from New Year.
-_CALENDARS = (("month", "day"), ("week",), ("month",), ("day",), ("quarter",))
+# Finest first.
+_CALENDARS: tuple[tuple[str, ...], ...] = (
+    ("month", "day"),
+    ("week", "month"),
+    ("week",),
+    ("month",),
+    ("day of year",),
+    ("quarter",),
+)
 _LEAST_TOP = {"day": 8, "week": 7}
 """Days that stop short of this are those of the week, and weeks those of the month."""
-_MOST_BLOCK_COLUMNS = 8
+_LONGEST_MONTH, _MOST_BLOCK_COLUMNS = 31, 8
 
 
 def find_clock(train: Table, test: Table, options: Options) -> Clock | None:
     """Where no one column holds the time, and test comes later in a combination of them."""
     if match_names([options.time_column or ""], train.columns) or options.validation not in {None, "time"}:
         return None
-    shared = [name for name in match_names(train.columns, test.columns) if name not in options.ignore]
-    units = {name: unit for name in shared if name in test.frame and (unit := _unit(train.frame[name]))}
+    shared = shared_columns(train, test, options)
+    units = {name: unit for name in shared if (unit := _unit(train.frame[name]))}
     if not {"year", "hour"} & set(units.values()):
         return None
-    kinds = time_kinds(train.frame.select(name for name in shared if name in test.frame))
+    kinds = time_kinds(train.frame.select(shared))
     readers = {name: time_reader(train, name, kind, options) for name, kind in kinds.items() if name not in units}
     times = {name: read(train.frame) for name, read in readers.items()}
     dates = {name: cells.drop_nulls() for name, cells in times.items() if cells.dtype == pl.Datetime}
@@ -81,13 +89,14 @@ def clock_times(clock: Clock, rows: pl.DataFrame) -> pl.Series:
     if "date" in parts:
         moment = pl.col("date")
     elif "week" in parts:
-        # The week of the 4th of January is the first.
-        moment = pl.datetime("year", 1, 4).dt.truncate("1w") + pl.duration(weeks=pl.col("week") - 1)
+        # A week at New Year may count to the other year. That of the 4th of January is the first.
+        astray = ((pl.col("month") * 52 / 12 - pl.col("week")) / 52).round().cast(pl.Int32) if "month" in parts else 0
+        moment = pl.datetime(pl.col("year") + astray, 1, 4).dt.truncate("1w") + pl.duration(weeks=pl.col("week") - 1)
     else:
         month = pl.col("month") if "month" in parts else 3 * pl.col("quarter") - 2 if "quarter" in parts else 1
         moment = pl.datetime("year", month, 1)
-    lengths = {"day": pl.duration(days=pl.col("day") - 1), "hour": pl.duration(hours="hour")}
-    lengths["minute"] = pl.duration(minutes="minute")
+    lengths = {unit: pl.duration(days=pl.col(unit) - 1) for unit in ("day", "day of year")}
+    lengths |= {"hour": pl.duration(hours="hour"), "minute": pl.duration(minutes="minute")}
     for unit in lengths.keys() & clock.parts.keys():
         moment += lengths[unit]
     return parts.select(moment.alias(clock.name)).to_series()
@@ -115,7 +124,9 @@ def _unit(cells: pl.Series) -> str | None:
     if unit not in _RANGES:
         return None
     numbers = _numbers(cells.drop_nulls().unique(), unit)
-    return unit if not numbers.has_nulls() and (numbers >= _LEAST_TOP.get(unit, 0)).any() else None
+    if numbers.has_nulls() or not (numbers >= _LEAST_TOP.get(unit, 0)).any():
+        return None
+    return "day of year" if unit == "day" and (numbers > _LONGEST_MONTH).any() else unit
 
 
 def _numbers(cells: pl.Series, unit: str) -> pl.Series:
@@ -135,7 +146,7 @@ def _parts(start: str, name: str, units: dict[str, str]) -> dict[str, str]:
     alike = sorted(units, key=lambda other: SequenceMatcher(None, name, other).ratio())
     columns = {units[other]: other for other in alike}
     calendar = next((each for each in _CALENDARS if start == "year" and columns.keys() >= set(each)), ())
-    if (start == "date" or "day" in calendar) and "hour" in columns:
+    if (start == "date" or {"day", "day of year"} & set(calendar)) and "hour" in columns:
         calendar = (*calendar, "hour", *["minute"] * ("minute" in columns))
     return {start: name} | {unit: columns[unit] for unit in calendar}
 
@@ -145,6 +156,6 @@ def _test_follows(clock: Clock, train: pl.DataFrame, test: pl.DataFrame, shared:
     if comes_later(*times):
         return True
     # Each series may end at a time of its own.
-    others = [name for name in shared if name in test and name not in clock.parts.values()][:_MOST_BLOCK_COLUMNS]
+    others = [name for name in shared if name not in clock.parts.values()][:_MOST_BLOCK_COLUMNS]
     blocks = [(train[name].cast(pl.String), test[name].cast(pl.String)) for name in others]
     return any(comes_later(*times, pair) for pair in blocks if 10 * pair[0].n_unique() <= len(train))

@@ -43,6 +43,8 @@ def find_reshaping(
     if sample is None or sample.frame.width < 2 or sample.frame.is_empty():
         return None
     header = train.extent.columns
+    if test and len(set(header) - set(test.columns)) < FEWEST_PERIODS:
+        return None
     periods = period_columns(header).names
     is_wide = len(periods) >= FEWEST_PERIODS and not match_names([*options.target, sample.columns[-1]], header)
     # Columns that test has too are features, such as pixels.

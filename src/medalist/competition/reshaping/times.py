@@ -12,7 +12,7 @@ from medalist.competition.options import Options
 from medalist.files.dates import is_date, learn_dates, plain_dates
 from medalist.files.expressions import applied, by_distinct
 from medalist.files.formats import Spelling
-from medalist.files.names import TIME_WORDS, words
+from medalist.files.names import TIME_WORDS, match_names, words
 from medalist.files.numeric_dates import date_evidence, numeric_datetime
 from medalist.files.tables import Table
 
@@ -22,6 +22,13 @@ _LATER = 0.95
 
 ReadTimes = Callable[[pl.DataFrame], pl.Series]
 """From rows of text to their times: Datetime, or Float64 for a counter."""
+
+
+def shared_columns(train: Table, test: Table, options: Options) -> list[str]:
+    """Those of both halves that the options leave free to be times."""
+    told = [name for name, kind in options.columns.items() if kind not in {"number", "datetime"}]
+    free = set(test.columns) - set(match_names([*options.ignore, *told], train.columns).values())
+    return [name for name in train.columns if name in free]
 
 
 def time_kinds(frame: pl.DataFrame) -> dict[str, str]:

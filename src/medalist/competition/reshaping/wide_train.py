@@ -28,6 +28,7 @@ ATTRIBUTES = "series attributes"
 _RECENT_PERIODS = 15
 _UNITS = {"d": "day", "w": "week", "wk": "week", "m": "month", "y": "year"}
 _DATE_BYTES = 11
+_CELLS_AT_ONCE = 2_000_000
 
 
 def find_melting(header: list[str], label: str, value: str, options: Options) -> Melting | None:
@@ -69,10 +70,13 @@ def with_calendar(melting: Melting, header: list[str], others: list[TableSource]
 def long_extent(train: TableSource, melting: Melting) -> Extent:
     """What train would be as a file with a row for each cell."""
     wide, periods = train.extent, len(period_columns(train.extent.columns).names)
-    series = train.glimpse.frame.select(melting.keys).cast(pl.String)
-    size = sum(cells.str.len_bytes().sum() for cells in series) / max(len(series), 1) + _DATE_BYTES
+    series = train.glimpse.named_like(melting.keys).frame
+    size = (
+        sum(int(series[key].cast(pl.String).str.len_bytes().sum()) for key in melting.keys) / max(len(series), 1)
+        + _DATE_BYTES
+    )
     size += wide.size / max(wide.rows, 1) / periods
-    rows, width = wide.rows * periods, len(wide.columns) - periods + 2
+    rows, width = len(series) / train.glimpse.share * periods, len(wide.columns) - periods + 2
     return Extent(rows, rows * size, rows * (size + CELL_COST * width), [*melting.keys, melting.time, melting.value])
 
 
@@ -80,13 +84,18 @@ def read_melted(train: TableSource, melting: Melting, fraction: float) -> tuple[
     """The cells of the latest `fraction` of the periods, and the side table of the series' attributes, if any."""
     header, keys = train.extent.columns, list(melting.keys)
     periods = periods_in_order(melting, header)
-    others = [name for name in header if name not in set(periods)]
-    periods = periods[-max(round(fraction * len(periods)), 2) :]
-    wide = train.narrowed(lambda piece: piece.frame.select(*others, *periods)).named_like(keys)
+    first = len(periods) - min(max(round(fraction * len(periods)), 2), len(periods))
+    older, periods = periods[:first], periods[first:]
+    wide = train.narrowed(lambda piece: piece.frame.drop(older)).named_like(keys)
     times = period_cells(melting, pl.Series(periods), wide.label)
-    rows = melted(wide.frame.select(*keys, *periods), keys, times, melting.value)
-    rows = rows.filter(~by_distinct(lambda cells: applied(is_blank, cells), rows[melting.value]))
+    parts = wide.frame.select(*keys, *periods).iter_slices(1 + _CELLS_AT_ONCE // len(periods))
+    rows = pl.concat((_filled(melted(part, keys, times, melting.value)) for part in parts), rechunk=False)
     return replace(wide, frame=rows), attribute_tables(replace(wide, frame=wide.frame.drop(periods)), melting)
+
+
+def _filled(rows: pl.DataFrame) -> pl.DataFrame:
+    """A series has no rows before it starts."""
+    return rows.filter(~by_distinct(lambda cells: applied(is_blank, cells), rows.to_series(-1)))
 
 
 def series_table(train: TableSource) -> Table:

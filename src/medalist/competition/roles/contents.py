@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from medalist.competition.attachments.index import class_folder_table, unlabelled_file_table
 from medalist.competition.columns.spelling import tidy
@@ -16,11 +17,11 @@ from medalist.competition.reshaping.forms import Reshaping, Spread
 from medalist.competition.roles.assignment import LIGHTER_REASON, assign_roles, file_sources, frame_sources
 from medalist.competition.roles.one_file import split_halves
 from medalist.competition.roles.sources import TableSource
-from medalist.competition.roles.unread import Unread, describe, tables_of_single_rows, unreadable_files
+from medalist.competition.roles.unread import MANY_FILES, Unread, describe, tables_of_single_rows, unreadable_files
 from medalist.competition.schema import TestMark
 from medalist.competition.share.choice import Share, share_decisions
 from medalist.competition.share.latest import find_time_order
-from medalist.competition.share.training_rows import Given, read_training_rows
+from medalist.competition.share.training_rows import Given, latest_before, read_training_rows
 from medalist.competition.submission.stacking import Unstacked, find_stacking
 from medalist.competition.targets.choice import attach_labels
 from medalist.decision import Decision
@@ -90,9 +91,8 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
     sample = reshaped.sample if reshaped else unstacked.sample if unstacked else sample
     melting = reshaped.melting if reshaped else None
     # Rows that are not later than train's may yet lie among them, with all their columns.
-    if reshaped and (
-        melting or find_time_order(whole_train.glimpse, reshaped.test, Options(day_first=options.day_first))
-    ):
+    unsplit = structs.replace(options, validation=None, group=None)
+    if reshaped and (melting or find_time_order(whole_train.glimpse, reshaped.test, unsplit)):
         test = reshaped.test
     given = given._replace(test=test, sample=sample)
     train, labels, share, made_sides, notes = read_training_rows(whole_train, given, melting, options, allowance)
@@ -101,9 +101,11 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
             raise InputError(f"{table.label}: has no rows. Download or save it again.")
         decisions += table.odd_row_decisions()
     halves = None if test or folders else split_halves(whole_train, train, sample, labels, options)
+    if halves and (latest := latest_before(whole_train, halves, share, given, options)):
+        halves, share, notes = latest
     if halves:
         train, test, reshaped = halves.train, halves.test, None
-        sample = unstacked.sample if unstacked else roles.sample and roles.sample.table
+        sample = unstacked.sample if unstacked else roles.sample.table if roles.sample else None
         decisions.append(halves.decision)
     if reshaped:
         test = reshaped.test
@@ -149,8 +151,9 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
 
 def _odd_layouts(train: TableSource, given: Given, options: Options) -> tuple[Reshaped | None, Unstacked | None]:
     """Series come first, as an id that ends in a day of the month might be taken to end in a class."""
-    test, sample, labels, others, _ = given
-    reshaped = find_reshaping(train, test, sample, others, options)
+    test, sample, labels, others, attachments = given
+    # Beside many files, the sample's ids name those.
+    reshaped = None if len(attachments) >= MANY_FILES else find_reshaping(train, test, sample, others, options)
     if reshaped or not (sample and sample.frame.width > 1 and len(sample.frame) > (len(test.frame) if test else 0)):
         return reshaped, None
     holders = [table for table in (train.glimpse, labels) if table]

@@ -10,7 +10,7 @@ import polars as pl
 from medalist.competition.columns.spelling import tidy
 from medalist.competition.options import Options
 from medalist.competition.reshaping.clock import clock_times, find_clock
-from medalist.competition.reshaping.times import ReadTimes, comes_later, time_kinds, time_reader
+from medalist.competition.reshaping.times import ReadTimes, comes_later, shared_columns, time_kinds, time_reader
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.share.census import FEWEST_CLASS_ROWS
 from medalist.competition.share.rare_classes import classes_short_in
@@ -25,7 +25,7 @@ FEWEST_STEPS, FEWEST_HORIZONS = 8, 2
 MOST_FORCED_ROWS = 2_000_000
 _FEWEST_SERIES = 10
 """Fewer rows at a time are events, or so few series that any share holds enough steps."""
-_MOST_KEYS = 5
+_MOST_KEYS, _TRIED_KEYS = 5, 12
 
 
 class TimeOrder(NamedTuple):
@@ -40,7 +40,7 @@ def find_time_order(train: Table, test: Table, options: Options) -> TimeOrder | 
     """From a glimpse of train. Test's columns are named as train's."""
     if options.validation not in {None, "time"} or options.group:
         return None
-    shared = [name for name in train.columns if name in test.frame]
+    shared = shared_columns(train, test, options)
     shared = list(match_names([options.time_column or ""], shared).values()) or shared
     clock = find_clock(train, test, options)
     if clock and "year" in clock.parts:
@@ -73,7 +73,7 @@ def read_latest(
     """A series that test asks for, or a class, keeps its last rows even if they are older."""
     table = rows_since(train, order.read, fraction)
     start = order.read(table.frame).bottom_k(1)
-    kept = f"those from {str(start.item()).removesuffix(' 00:00:00').removesuffix('.0')} on in {order.name}"
+    kept = kept_from(start.item(), order.name)
     wanted = [(each, FEWEST_CLASS_ROWS) for each in classes_short_in(table, train, test, sample, options)]
     if (ended := _ended_series(table.frame, test.frame, order)) is not None:
         wanted.append((ended, max(len(table.frame) * order.horizon // len(test.frame), FEWEST_STEPS)))
@@ -93,6 +93,10 @@ def read_latest(
     return table, latest_decision(table, train.extent.rows, kept)
 
 
+def kept_from(start: object, name: str) -> str:
+    return f"those from {str(start).removesuffix(' 00:00:00').removesuffix('.0')} on in {name}"
+
+
 def latest_decision(table: Table, total: float, kept: str) -> Decision:
     value = f"the latest {len(table.frame):,} of about {float(f'{total:.2g}'):,.0f} rows of {table.label}, {kept}"
     return Decision("share", value, "test comes later; a run reads all that its time and memory cover, or --share")
@@ -105,9 +109,12 @@ def _keys(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 def _ended_series(latest: pl.DataFrame, test: pl.DataFrame, order: TimeOrder) -> pl.DataFrame | None:
     """The keys of test's series that have no row among the `latest`. A key has the same values at every time."""
     series = int(test.group_by(order.columns).len("\0")["\0"].top_k(1).item())
-    sizes = {name: test[name].n_unique() for name in test.columns if name in latest and name not in order.columns}
+    shared = set(latest.columns) - set(order.columns)
+    sizes = {cells.name: cells.n_unique() for cells in test if cells.name in shared}
     keys: list[str] = []
-    for name in sorted((name for name in sizes if 1 < sizes[name] <= 2 * series), key=lambda name: -sizes[name]):
+    for name in sorted((name for name in sizes if 1 < sizes[name] <= 2 * series), key=lambda name: -sizes[name])[
+        :_TRIED_KEYS
+    ]:
         asked = _keys(test.select(*keys, name).unique(), [*keys, name])
         if len(asked) > 2 * series or len(keys) == _MOST_KEYS:
             continue

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from medalist.competition.options import Options
 from medalist.competition.reshaping.forms import Melting
+from medalist.competition.reshaping.times import as_count
 from medalist.competition.reshaping.wide_train import long_extent, read_melted
+from medalist.competition.roles.one_file import Halves, split_halves
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.share.choice import Share, choose_share, read_share
-from medalist.competition.share.latest import fewest_rows, find_time_order, latest_decision, read_latest
+from medalist.competition.share.latest import fewest_rows, find_time_order, kept_from, latest_decision, read_latest
 from medalist.decision import Decision
 from medalist.files.download import File
 from medalist.files.names import match_names
@@ -44,9 +46,9 @@ def read_training_rows(
             share, fewest_rows(len(test.frame), test.frame[melting.time].n_unique()) / extent.rows, options
         )
         table, sides = read_melted(train, melting, share.fraction)
-        start = str(table.frame[melting.time].sort().first() if melting.stem is None or melting.calendar else "")
-        start = start.removesuffix(" 00:00:00") or str(table.frame[melting.time].cast(int).min())
-        decision = latest_decision(table, extent.rows, f"those from {start} on in {melting.time}")
+        times = table.frame[melting.time].unique()
+        start = (times if melting.stem is None or melting.calendar else as_count(times)).min()
+        decision = latest_decision(table, extent.rows, kept_from(start, melting.time))
         return TrainingRows(table, labels, share, sides, [decision] * (share.fraction < 1))
     if share.fraction < 1 and test and _is_one_dated_table(train, labels):
         test = test.named_like(train.glimpse.columns)
@@ -56,6 +58,21 @@ def read_training_rows(
                 table, decision = read_latest(train, order, share.fraction, test, None if labels else sample, options)
                 return TrainingRows(table, labels, share, [], [decision])
     return TrainingRows(*read_share(train, share, given.test, sample, labels, options), share, [], [])
+
+
+def latest_before(
+    source: TableSource, halves: Halves, share: Share, given: Given, options: Options
+) -> tuple[Halves, Share, list[Decision]] | None:
+    """One file's halves again, with the latest rows for train, if a share of it showed that test comes later."""
+    if share.fraction == 1 or given.labels or not _is_one_dated_table(source, None):
+        return None
+    test, total = halves.test, source.extent.rows
+    if not (order := find_time_order(halves.train, test, options)):
+        return None
+    share = _at_least(share, (fewest_rows(len(test.frame), order.horizon) + len(test.frame)) / total, options)
+    table, decision = read_latest(source, order, share.fraction, test, given.sample, options)
+    latest = split_halves(source, table, given.sample, None, options)
+    return latest and (latest._replace(test=test), share, [decision] * (share.fraction < 1))
 
 
 def _at_least(share: Share, least: float, options: Options) -> Share:
