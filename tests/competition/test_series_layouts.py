@@ -86,6 +86,7 @@ def counter(step):
         (day, False),
         (day, True),
         (lambda step: day(step, "%d/%m/%Y"), False),
+        (lambda step: day(step, "%m/%d/%y"), False),
         (lambda step: day(step, "sales_%Y%m%d"), False),
         (counter, False),
         (counter, True),
@@ -101,10 +102,10 @@ def test_a_column_for_each_day(tmp_path, name, ahead):
         answers = wide(asked, range(end, end + 4)).reverse()
         return {"train.csv": train, "sample_submission.csv": answers.with_columns(pl.exclude("shop") * 0)}, answers
 
-    competition = read(tmp_path, files(30)[0], metric="mae")
-    assert competition.train_count == 3 * 30 - 1
+    competition = read(tmp_path, files(31)[0], metric="mae")
+    assert competition.train_count == 3 * 31 - 1
     assert competition.rows.main["size"][-12:].to_list() == [*"aaaabbbbaaaa"]
-    assert own_submission(tmp_path, competition).equals(files(30)[1])
+    assert own_submission(tmp_path, competition).equals(files(31)[1])
     frame, history = newer(tmp_path, competition, files(40)[0])
     assert frame.equals(files(40)[1])
     assert len(history.targets) == 3 * 40 - 1

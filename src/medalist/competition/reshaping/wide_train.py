@@ -1,5 +1,6 @@
 """A train with a row for each series and a column for each period, read as a row for each cell."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -16,7 +17,7 @@ from medalist.competition.reshaping.wide_sample import melted
 from medalist.competition.roles.sources import CELL_COST, Extent, TableSource
 from medalist.errors import InputError
 from medalist.files.blanks import is_blank
-from medalist.files.dates import learn_dates
+from medalist.files.dates import BARE_YEAR, learn_dates
 from medalist.files.expressions import applied, by_distinct
 from medalist.files.formats import Spelling
 from medalist.files.names import TIME_WORDS, unused_name
@@ -40,6 +41,8 @@ def find_melting(header: list[str], label: str, value: str, options: Options) ->
     if stem is None:
         spelling = learn_dates(header_dates(names), label, options.day_first, None)
     unit = "date" if stem is None else stem if stem in TIME_WORDS else _UNITS.get(stem, "step")
+    if all(re.fullmatch(BARE_YEAR, name) for name in names):
+        unit = "year"
     melting = Melting(unused_name(unit, header), value, stem, spelling, tuple(names))
     return with_end_of(melting, header)
 

@@ -118,12 +118,17 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
     train = tidy(train, options)
     if labels:
         train = attach_labels(train, tidy(labels.named_like(train.columns), options, train.spellings))
+    # Ids that were taken apart stay as they are written.
+    asked = [parts for parts in reshaped.asking.ids if parts.names and parts.copy] if reshaped else []
     if test:
-        test = tidy(test.named_like(train.columns), options, train.spellings)
+        test = tidy(
+            test.named_like(train.columns), _ignoring(options, [parts.copy for parts in asked]), train.spellings
+        )
     if sample:
         like = train.spellings | (test.spellings if test else {})
         names = match_names(sample.columns, list(like))
-        sample = tidy(sample, options, {own: like[theirs] for own, theirs in names.items()})
+        verbatim = [parts.column for parts in asked]
+        sample = tidy(sample, _ignoring(options, verbatim), {own: like[theirs] for own, theirs in names.items()})
     clock = find_clock(train, test, options) if test else None
     if clock and test:
         train, test = with_clock(train, clock), with_clock(test, clock)
@@ -147,6 +152,10 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         reshaping=Reshaping(melting, reshaped.asking if reshaped else None, clock),
         spread=reshaped.spread if reshaped else None,
     )
+
+
+def _ignoring(options: Options, names: list[str]) -> Options:
+    return structs.replace(options, ignore=(*options.ignore, *names))
 
 
 def _odd_layouts(train: TableSource, given: Given, options: Options) -> tuple[Reshaped | None, Unstacked | None]:
