@@ -255,3 +255,17 @@ def test_labelled_rows_with_the_samples_ids_are_not_test():
     train = ROWS.with_columns(y=pl.col("id") // 100)
     with pytest.raises(InputError, match="there is no test table"):
         read_frames({"train": train, "sample_submission": train[:50].select("id", y=0)})
+
+
+def test_a_small_real_test_is_no_stub_beside_a_share(tmp_path):
+    tables = halves(plain_rows(3000), pl.int_range(3000, eager=True) >= 2920)
+    assert not read(tmp_path, {f"{name}.csv": rows for name, rows in tables.items()}, share=0.5).test_is_stub
+
+
+def test_a_column_that_test_withholds_is_no_feature_and_constant_weights_are_no_sample(tmp_path):
+    tables = halves(plain_rows(after=range(120)))
+    tables["test"] = tables["test"].with_columns(after=-999)
+    tables["test_weights"] = tables["test"].select("id", weight=1)
+    competition = read(tmp_path, {f"{name}.csv": rows for name, rows in tables.items()}, target=("y",))
+    assert competition.column_kinds()["after"] == "ignored"
+    assert not competition.layout.from_sample

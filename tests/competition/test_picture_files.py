@@ -121,3 +121,21 @@ def test_names_in_an_archive_that_states_no_encoding(tmp_path, archive, encoding
             path.write_bytes(path.read_bytes().replace(stand_in.encode(), member.encode(encoding)))
     found = {image.name.parent.name for image in list_download(path, tmp_path / "scratch").attachments}
     assert found == set(unicodedata.normalize("NFC", names).split())
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["{}/front/{}.png", "{}/side/{}.png"], ["image front", "image side"]),
+        (["{}/{}.png", "{}/{}_lesion.png"], ["image"]),
+    ],
+)
+def test_further_pictures_are_read_if_test_has_them_too(tmp_path, names, expected):
+    keys = {"train": range(20), "test": range(20, 30)}
+    files = {name.format(half, key): png(256) for half in keys for key in keys[half] for name in names}
+    files = {name: content for name, content in files.items() if not ("lesion" in name and "test" in name)}
+    files["train.csv"] = "id,y\n" + "".join(f"{key},{key % 2}\n" for key in keys["train"])
+    files["sample_submission.csv"] = "id,y\n" + "".join(f"{key},0\n" for key in keys["test"])
+    competition = read(tmp_path, files)
+    assert competition.schema.attached == expected
+    assert not any(competition.rows.main[name].has_nulls() for name in expected)

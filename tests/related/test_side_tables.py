@@ -117,3 +117,13 @@ def test_hex_codes_and_channels_give_the_same_palette():
 def test_names_settle_the_order_of_channels():
     found = values_of(colours, source_of({"blue": [255, 0], "green": [0, 255], "red": [0, 255]}))
     assert_array_equal(found["red/green/blue: red"], [0, 1])
+
+
+@pytest.mark.parametrize("spell", [lambda at: at, lambda at: at.timestamp(), lambda at: int(f"{at:%Y%m%d}")])
+@pytest.mark.parametrize("side_is_spelt", [False, True])
+def test_later_side_rows_are_held_back_when_one_table_writes_its_times_as_numbers(spell, side_is_spelt):
+    when, logged = [day(20), day(401), day(500)], [day(1), day(400)]
+    when, logged = (when, list(map(spell, logged))) if side_is_spelt else (list(map(spell, when)), logged)
+    sides = {"orders": {"id": list("aa"), "logged": logged, "sum": [1, 2]}}
+    source = source_of({"id": list("aaa"), "when": when}, sides, time="when")
+    assert_array_equal(values_of(statistics, source)["orders.sum: total"], [1, 3, 3])

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from msgspec import structs
-from series.panels import download, long_rows, session_of, stamps, weekly_sales
+from series.panels import download, long_rows, noise, session_of, stamps, weekly_sales
 
 import medalist
 from medalist.engine.execution.orders import BuildView, Train
@@ -70,3 +70,21 @@ def test_classes_are_forecast(tmp_path):
     tables, answers = download(long_rows(stamps(100), labels), 7)
     run = medalist.run(tables, metric="accuracy", out=tmp_path, models=["smoothing"], fixed_plan=True, time=15)
     assert pl.read_csv(run.submission)["y"].equals(answers["y"])
+
+
+def test_predict_starts_from_the_newer_history_of_a_folder_and_the_report_draws_the_series(tmp_path):
+    walks = long_rows(stamps(130), 100 + 3 * noise(130, 6).cumsum(0) + 50 * (np.arange(130)[:, None] > 110))
+    for name, rows in (("old", walks.filter(pl.col("step") < 100)), ("new", walks)):
+        tables, answers = download(rows, 3)
+        (tmp_path / name).mkdir()
+        for stem, table in tables.items():
+            table.write_csv(tmp_path / name / f"{stem}.csv")
+    options = {"models": ["last-value", "smoothing"], "fixed_plan": True, "time": 30}
+    run = medalist.run(tmp_path / "old", metric="rmse", out=tmp_path / "run", **options)
+    np.testing.assert_allclose(run.predict(tmp_path / "old")["y"], pl.read_csv(run.submission)["y"], rtol=1e-5)
+    assert (run.predict(tmp_path / "new")["y"] - answers["y"]).abs().mean() < 8
+    assert (run.predict(tmp_path / "new" / "test.csv")["y"] - answers["y"]).abs().mean() > 30
+    assert ", last-value " in str(run)
+    page = run.write_report().read_text("utf-8")
+    assert all(title in page for title in ("Folds in time", "Error by date", "Error by step", "Forecast: shop shop"))
+    assert "drawing failed" not in page

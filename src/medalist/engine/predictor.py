@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from medalist import storage
+from medalist.competition.history import History, read_history
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.schema import Rows
 from medalist.competition.submission.sheet import Sheet, submission_frame
@@ -23,11 +24,13 @@ from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import stacker_features
 from medalist.features.view import find_view
 from medalist.metrics.task import Answers, total_width
+from medalist.registry import imported
 from medalist.training.family import family_of
 
 FEWEST_SHARED_ROWS = 2000
 """On fewer rows, another process or another order costs more than it saves."""
-
+MOST_HISTORY_ROWS = 5_000_000
+"""Of a newer training table, or as many as the run read."""
 
 Unit = tuple[str, int]
 """A recipe's name and a fold."""
@@ -55,7 +58,7 @@ class Predictor:
             scratch = Path(temporary)
             rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
             rows = self._own.with_features(rows)
-            units = self._units.predict(rows, scratch / "views")
+            units = self._units.predict(rows, scratch / "views", self._history(source, scratch / "history"))
             predictions = predict_ensemble(
                 self._ensemble,
                 lambda unit: units[unit.recipe, unit.fold],
@@ -63,6 +66,22 @@ class Predictor:
                 problem.task.class_counts,
             )
         return sheet_answers(predictions, self._ensemble, problem, sheet), sheet
+
+    def _history(self, source: Any, scratch: Path) -> History | None:
+        if not (isinstance(source, Path) and self._units.take_history):
+            return None
+        reading, problem = self.reading, self._problem
+        scratch.mkdir()
+        history = read_history(
+            source,
+            reading.schema,
+            problem.task,
+            reading.sides,
+            scratch,
+            time_column=problem.folds.column,
+            most_rows=max(len(problem.targets), MOST_HISTORY_ROWS),
+        )
+        return history and History(self._own.with_features(history.rows), history.targets)
 
 
 class StoredUnits:
@@ -87,9 +106,16 @@ class StoredUnits:
         self._workers = LocalWorkers(cpus)
         weakref.finalize(self, self._workers.close)
 
-    def predict(self, rows: Rows, scratch: Path) -> dict[Unit, np.ndarray]:
+    @property
+    def take_history(self) -> bool:
+        return any(find_view(view).with_history for view in self._states)
+
+    def predict(self, rows: Rows, scratch: Path, history: History | None = None) -> dict[Unit, np.ndarray]:
         for view, state in self._states.items():
-            storage.save(scratch / view, find_view(view).load().transform(state, rows))
+            if (spec := find_view(view)).with_history and history:
+                storage.save(scratch / view, imported(spec.with_history)(state, rows, *history))
+            else:
+                storage.save(scratch / view, spec.load().transform(state, rows))
         shape = (len(self._places), len(rows.main), self._width)
         predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", np.float32, shape))
         for stage in self._stages:

@@ -81,6 +81,8 @@ class ViewSpec:
     """Where its `View` is defined, if that is lighter to import than what builds it."""
     shows_rows: bool = False
     """Its `View` is `Shown`."""
+    with_history: str | None = None
+    """Names a `transform` that also takes newer training rows and their targets, for forecasts to start from."""
 
     def load(self) -> ViewModule:
         return imported(self.module)

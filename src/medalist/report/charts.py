@@ -11,12 +11,13 @@ from pygal.style import Style
 
 from medalist.report.figures import Axis, Histogram, Plot
 from medalist.report.wording import short_number
+from medalist.validation.grid import DAY
 
 # pygal's finder of map plug-ins lacks `find_spec`, so it would make the process's later imports warn.
 sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, pygal.PluginImportFixer)]
 
 WIDTH, HEIGHT = 500, 270
-FEWEST_TICKS, MOST_TICKS = 3, 8
+FEWEST_TICKS, MOST_TICKS, MOST_DATES = 3, 8, 6
 FEW_DOTS = 60
 
 
@@ -50,7 +51,7 @@ def _plot(figure: Plot) -> Markup:
 
 
 def _settings(x_axis: Axis, x: np.ndarray, y_axis: Axis, y: np.ndarray) -> dict[str, Any]:
-    x_range, y_range = _span(x), _span(y)
+    x_range, y_range = _span(x, x_axis), _span(y, y_axis)
     return {
         "width": WIDTH,
         "height": HEIGHT,
@@ -70,13 +71,17 @@ def _settings(x_axis: Axis, x: np.ndarray, y_axis: Axis, y: np.ndarray) -> dict[
     }
 
 
-def _span(values: np.ndarray) -> tuple[float, float]:
+def _span(values: np.ndarray, axis: Axis) -> tuple[float, float]:
     low, high = float(values.min()), float(values.max())
+    if axis.dated:
+        return (low, high) if high > low else (low - DAY, high + DAY)
     margin = 0 if high - low > 1e-6 * abs(high) else abs(high) / 100 or 1
     return low - margin, high + margin
 
 
 def _ticks(axis: Axis, low: float, high: float) -> list[dict[str, Any]]:
+    if axis.dated:
+        return _date_ticks(low, high)
     if (shift := axis.log_shift) is None:
         values = positions = _round_values(low, high)
     else:
@@ -87,6 +92,20 @@ def _ticks(axis: Axis, low: float, high: float) -> list[dict[str, Any]]:
         positions = np.log(values + shift)
     return [
         {"value": float(at), "label": short_number(value or 0)} for at, value in zip(positions, values, strict=True)
+    ]
+
+
+def _date_ticks(low: float, high: float) -> list[dict[str, Any]]:
+    """In the coarsest unit of the calendar that gives enough of them."""
+    for unit in "YMDms":
+        first, last = np.array([low, high]).astype("datetime64[us]").astype(f"datetime64[{unit}]")
+        if (count := int((last - first).astype(np.int64))) >= FEWEST_TICKS:
+            break
+    dates = first + np.arange(1, count + 1, 1 + count // MOST_DATES)
+    labels = [str(date).rpartition("T")[2] for date in dates]
+    return [
+        {"value": float(at), "label": label}
+        for at, label in zip(dates.astype("datetime64[us]").astype(np.int64), labels, strict=True)
     ]
 
 

@@ -9,6 +9,8 @@ class Axis(NamedTuple):
     title: str
     log_shift: float | None = None
     """Positions are log(value + this), and the ticks name the values."""
+    dated: bool = False
+    """Positions are microseconds since 1970."""
 
 
 class Series(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from medalist.report.facts import attention, columns, errors, examples, models, projection, targets
+from medalist.report.facts import attention, columns, errors, examples, models, projection, targets, times
 from medalist.report.stored import StoredRun
 
 CHAPTERS = ("Data", "Models", "Errors", "Attention")
@@ -22,6 +22,9 @@ class Section(NamedTuple):
 SECTIONS = (
     Section("Models", "the leaderboard", "leaderboard", models.leaderboard),
     Section("Data", "the targets", "targets", targets.distributions, 0.05),
+    Section("Data", "the folds in time", "drawn", times.folds_in_time),
+    Section("Models", "some series", "drawn", times.some_series, 0.06),
+    Section("Errors", "errors in time", "drawn", times.errors_in_time, 0.05),
     Section("Errors", "confusions", "confusions", errors.confusions, 0.04),
     Section("Errors", "errors by label", "labels", errors.label_errors),
     Section("Errors", "residuals", "residuals", errors.residuals, 0.05),

@@ -1,5 +1,6 @@
 """The choice of folds: those that stand to their training rows as test does to train."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -84,7 +85,11 @@ def _timeline(competition: Competition, options: Options) -> Timeline | None:
         return None
     names = competition.schema.names("datetime", "number", "category", "id")
     told = options.time_column and find_name(options.time_column, names, "--time-column", "the columns that test has")
+    melting = competition.schema.reshaping.melting
     timeline = find_timeline(competition, told)
+    if timeline is None and melting and melting.time in names:
+        timeline = find_timeline(competition, melting.time)
+        return timeline and replace(timeline, reason="train has a column for each period")
     if timeline is None and (option := "--validation time" if options.validation else asks_for_forecast(options)):
         dates = competition.schema.names("datetime")
         if len(dates) != 1:

@@ -13,7 +13,12 @@ def _family(name: str, about: str, **traits: Any) -> Family:
 
 OFFERS = (
     Planner(f"{__name__}.recipes:offers"),
-    ViewSpec("series", f"{__name__}.view", view_type=f"{__name__}.rows:SeriesRows"),
+    ViewSpec(
+        "series",
+        f"{__name__}.view",
+        view_type=f"{__name__}.rows:SeriesRows",
+        with_history=f"{__name__}.view:with_history",
+    ),
     _family("last-value", "each series' last value", yardstick=True),
     _family("seasonal-naive", "each series' value a season earlier", yardstick=True),
     _family("factors", "level, growth and seasons shared across series"),

@@ -2,12 +2,12 @@
 
 import numpy as np
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from medalist.competition.schema import Rows
 from medalist.features.view import Built, Source
 from medalist.modalities.series import public_holidays
-from medalist.modalities.series.rows import UNDATED, SeriesRows
+from medalist.modalities.series.rows import UNDATED, Observed, SeriesRows
 from medalist.validation.grid import Forecast
 
 MOST_GROUPINGS = 6
@@ -36,6 +36,8 @@ class State(Struct, frozen=True):
     """The values of each column that is coded."""
     events: dict[str, np.ndarray]
     country: str | None
+    ends: np.ndarray
+    """For each series, the step of its last training row."""
 
 
 def build(source: Source) -> Built[State, View]:
@@ -67,8 +69,21 @@ def build(source: Source) -> Built[State, View]:
         {name: frame.select(name).unique().drop_nulls().sort(name) for name in (*groupings, *varying) if name in coded},
         events,
         public_holidays.country_column(series, forecast.grid),
+        np.full(max(len(series), 1), UNDATED, np.int32),
     )
-    return Built(state, transform(state, source.rows))
+    view, count = transform(state, source.rows), source.train_count
+    np.maximum.at(state.ends, view.series[:count], view.steps[:count])
+    return Built(state, view)
+
+
+def with_history(state: State, rows: Rows, history: Rows, targets: np.ndarray) -> View:
+    """Of `history`, only the rows that are later than their series' last training row count."""
+    count = len(rows.main)
+    names = list(dict.fromkeys([state.time_column, *state.series.columns, *state.covariates]))
+    view = transform(state, Rows(pl.concat([rows.main.select(names), history.main.select(names)]), {}))
+    series, steps = view.series[count:], view.steps[count:]
+    new = steps > np.pad(state.ends, (0, view.series_count), constant_values=UNDATED)[series]
+    return structs.replace(view, newer=Observed(series[new], steps[new], targets[new]))
 
 
 def transform(state: State, rows: Rows) -> View:
