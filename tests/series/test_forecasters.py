@@ -5,22 +5,22 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from medalist.engine.jobs import job_for
-from medalist.models.catalogue import find_family
-from medalist.models.fitting import fit_model, predict_models
 from msgspec import structs
 from series.panels import built_view, download, long_rows, noise, session_of, stamps, weekly_sales
 
+from medalist.engine.execution.jobs import job_for
 from medalist.engine.folder.record import REFIT
 from medalist.modalities.series.rows import Observed
 from medalist.training.clock import Clock
+from medalist.training.family import family_of
+from medalist.training.fitting import fit_model, predict_models
 from medalist.training.recipe import Recipe
 
 
 def fitted(name, tables, metric="rmse", **settings):
     """The view, and a function from a view to the forecast of the test rows."""
     session = session_of(tables, metric=metric)
-    view, family, problem = built_view(session).view, find_family(name, "series"), session.problem
+    view, family, problem = built_view(session).view, family_of(Recipe(name, name, "series")), session.problem
     job = job_for(problem, Recipe(name, name, "series"), REFIT, view, None, Clock(5))
     models = fit_model(family, replace(job, score=None), family.load().Settings(**settings)).weights
     test = len(problem.targets) + np.arange(problem.test_count)
