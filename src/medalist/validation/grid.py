@@ -12,6 +12,7 @@ DAY = 86_400e6
 """In microseconds, as all dates are here."""
 YEAR = 365.25 * DAY
 _LENGTHS = {"w": 7 * DAY, "d": DAY, "h": DAY / 24, "m": DAY / 1440, "s": 1e6}
+_EXACT_SHARE = 0.9
 _MONTHS: dict[str, float] = {"y": 12, "q": 3, "mo": 1}
 
 
@@ -84,8 +85,13 @@ def usual_grid(intervals: np.ndarray, dated: bool) -> Grid:
     """From the times between a series' rows. The commonest is the step, since missing rows only add longer ones."""
     lengths, counts = np.unique(intervals.round(9), return_counts=True)
     step = float(lengths[counts.argmax()])
+    if counts.max() < _EXACT_SHARE * len(near := intervals[abs(intervals / np.median(intervals) - 1) < 0.25]):
+        # Stamps that jitter, half months and rounded fractions of a year keep in step only on average.
+        step = float(near.mean())
+        whole = (size * round(step / size) for size in _LENGTHS.values() if dated)
+        step = next((each for each in whole if abs(each - step) < 0.005 * step), step)
     months = round(step * 12 / YEAR)
-    in_weeks = step % (7 * DAY) == 0 and counts.max() > 0.9 * counts.sum()
+    in_weeks = step % (7 * DAY) == 0 and counts.max() > _EXACT_SHARE * counts.sum()
     if dated and months and abs(step - months * YEAR / 12) < 3 * DAY and not in_weeks:
         return Grid("month", months)
     return Grid("microsecond" if dated else "count", step)

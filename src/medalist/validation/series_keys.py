@@ -16,6 +16,8 @@ SAMPLED_ROWS = 30_000
 TOLD_APART = 0.99
 LEAST_TOLD_APART = 0.45
 """A series may repeat its stamps, but more than two rows to each are events and no series."""
+FEW_REPEATS, MOST_UNEVENNESS = 0.92, 0.45
+"""With more repeats, the variance of the rows at a stamp must be under this part of their mean."""
 LEAST_PRESENCE = 0.3
 """The share of neighbouring times at which a series has a row."""
 
@@ -70,7 +72,14 @@ def find_keys(
     # A column that only parts repeated stamps, or few rows, breaks the series into pieces and so has less merit.
     top = max(keys.merit for keys in tried)
     best = next(keys for keys in tried if keys.merit >= 0.999 * top)
-    return best.names if best.cells >= LEAST_TOLD_APART * len(rows) else None
+    if best.cells >= TOLD_APART * len(rows):
+        return best.names
+    # Events fall on a series' times by chance, and then their counts vary about as much as their mean.
+    counts = np.unique(best.series * (stamps.max() + 1) + stamps, return_counts=True)[1]
+    mean = len(rows) / (best.size * run_length)
+    unevenness = (np.square(counts).sum() / (best.size * run_length) - mean**2) / mean
+    is_steady = unevenness < MOST_UNEVENNESS or best.cells >= FEW_REPEATS * len(rows)
+    return best.names if is_steady and best.cells >= LEAST_TOLD_APART * len(rows) else None
 
 
 def _sample(times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

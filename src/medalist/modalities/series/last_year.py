@@ -1,9 +1,11 @@
 """The same date last year, denoised across series, plus part of the recent difference from last year."""
 
-import numpy as np
-from msgspec import Struct
+from typing import Annotated
 
-from medalist.modalities.series.arrays import at, latest_like, members, ratio, sums_by
+import numpy as np
+from msgspec import Meta, Struct
+
+from medalist.modalities.series.arrays import at, centred_sums, latest_like, members, ratio, sums_by
 from medalist.modalities.series.panel import Forecaster, Panel, Stored, fit_panels, predict_panels
 from medalist.modalities.series.rows import SeriesRows
 from medalist.training.bounds import Count, Share
@@ -26,6 +28,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     components: Count = 6
     difference: Share = 0.6
     """The part of the difference from last year that lasts."""
+    memory: Annotated[float, Meta(ge=0, lt=1)] = 0.4
+    """The part of a year's pattern that comes from the years before it."""
 
 
 Weights = Stored[Settings]
@@ -44,6 +48,7 @@ def _prepare(panel: Panel, settings: Settings) -> Forecaster:
     year, clean = max(grid.year, 1), np.full_like(panel.values, np.nan)
     first = max(len(clean) - MOST_YEARS * year, 0) if panel.view.forecast.one_origin else 0
     clean[first:] = _denoised(panel, panel.values[first:], settings.components)
+    _merge_years(clean[first:], year, settings.memory)
     # A year is a little over 52 weeks, so part of a week's dates, and of its holidays, fell in the week before.
     slip = grid.steps_in(YEAR) - year if grid.size == 7 * DAY else 0
 
@@ -75,6 +80,15 @@ def _prepare(panel: Panel, settings: Settings) -> Forecaster:
         return np.where(np.isnan(values), level[series], values).clip(0 if panel.positive else None)
 
     return forecast
+
+
+def _merge_years(values: np.ndarray, year: int, memory: float) -> None:
+    """Each year keeps its level, and its ups and downs are averaged with those of the years before."""
+    for start in range(year, len(values), year) if year > 1 else ():
+        block = values[start : start + year]
+        change = np.nan_to_num(block - values[start - year :][: len(block)])
+        width = min(max(year // 2, 3), len(block))
+        block -= memory * (change - centred_sums(change, width) / width)
 
 
 def _denoised(panel: Panel, values: np.ndarray, components: int) -> np.ndarray:

@@ -17,13 +17,14 @@ from medalist.training.job import Fit, Job
 EXAMPLES_A_SECOND, FEWEST_EXAMPLES, MOST_EXAMPLES = 25_000, 5000, 1_500_000
 TIMED_ROUNDS = 5
 HIGHEST_RATE = 0.3
+HUBER_DEVIATIONS = 1.1
 PREDICTING_SECONDS = 5e-6
 """For a row's inputs. Its walk through the trees is counted apart."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     learning_rate: Positive = 0.04
-    length: Positive = 7.0
+    length: Positive = 9.0
     """The rate times the rounds. Nothing stops early, since the rows that validate lie after the origin."""
     leaves: Count = 63
     leaf_rows: Count = 200
@@ -67,6 +68,9 @@ def _learn(panel: Panel, job: Job[SeriesRows], settings: Settings) -> Trees:
         "deterministic": True,
         "verbosity": -1,
     }
+    if panel.history.logs and not panel.history.absolute:
+        # Logarithms have a long low tail, of days on which a shop was all but shut.
+        parameters |= {"objective": "huber", "alpha": HUBER_DEVIATIONS * float(targets.std()) + 1e-9}
     matrix = np.hstack([inputs.codes, inputs.numbers], dtype=np.float32)
     categories = list(range(1, inputs.codes.shape[1]))
     train = lightgbm.Dataset(matrix, targets, weight=weight, categorical_feature=categories, params=parameters)

@@ -35,6 +35,8 @@ class State(Struct, frozen=True):
     levels: dict[str, pl.DataFrame]
     """The values of each column that is coded."""
     events: dict[str, np.ndarray]
+    raised: pl.DataFrame
+    """One row: the value with which each event's column marks it."""
     country: str | None
     ends: np.ndarray
     """For each series, the step of its last training row."""
@@ -53,9 +55,11 @@ def build(source: Source) -> Built[State, View]:
     varying = [name for name in forecast.known if name not in fixed and name not in source.schema.names("id", "text")]
     varying = varying[: min(MOST_COVARIATES, MOST_COVARIATE_CELLS // len(source.rows.main))]
     events: dict[str, np.ndarray] = {}
+    raised = []
     for name in varying:
         if len(events) < MOST_EVENTS and some[name].n_unique() == 2 and _follows(some, name, (time_column,)):
-            rarer = some[name].value_counts(name=f"{name} count").sort(f"{name} count", name)[0, 0]
+            rarer = some[name].value_counts(name=f"{name} count").sort(f"{name} count", name)[name][:1]
+            raised.append(rarer)
             steps = np.unique(_steps(forecast, frame[time_column].filter(frame[name].eq_missing(rarer))))
             events |= {} if any(np.array_equal(steps, other) for other in events.values()) else {name: steps}
     state = State(
@@ -68,6 +72,7 @@ def build(source: Source) -> Built[State, View]:
         varying,
         {name: frame.select(name).unique().drop_nulls().sort(name) for name in (*groupings, *varying) if name in coded},
         events,
+        pl.DataFrame(raised),
         public_holidays.country_column(series, forecast.grid),
         np.full(max(len(series), 1), UNDATED, np.int32),
     )
@@ -106,7 +111,10 @@ def transform(state: State, rows: Rows) -> View:
         covariates=covariates,
         groups=dict(zip(state.groupings, groups, strict=True)),
         traits={name: _numbers(state, series, name) for name in state.traits},
-        events=state.events,
+        events={
+            name: np.union1d(known, steps[frame[name].eq_missing(state.raised[name]).to_numpy()])
+            for name, known in state.events.items()
+        },
         series_count=max(len(series), 1),
     )
 
