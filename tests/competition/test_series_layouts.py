@@ -280,3 +280,14 @@ def test_no_time_is_made_beside_a_date_or_for_a_shuffled_test(tmp_path, has_date
     rows = when.with_columns(year=WHEN.year(), month=WHEN.month(), y=np.arange(120) / 2)
     rows = rows if has_date else rows.drop("when").sample(fraction=1, shuffle=True, seed=0)
     assert "datetime" not in read(tmp_path, {"train.csv": rows[:100], "test.csv": rows[100:].drop("y")}).rows.main
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+@pytest.mark.parametrize("asked", [["Rome"], ["Paris", "Rome"], ["Oslo", "Bern", "Paris", "Rome", "Riga"]])
+def test_ids_keep_their_series_when_some_are_new_or_retired(tmp_path, is_wide, asked):
+    train = (wide(day, range(30)) if is_wide else long(range(30))).with_columns(
+        pl.col("shop").replace(SHOPS, ["Paris", "Rome", "Riga"])
+    )
+    sample = pl.DataFrame({"id": [f"{city}_{day(step)}" for step in (30, 31) for city in asked], "y": 0})
+    competition = read(tmp_path, {"train.csv": train, "sample_submission.csv": sample}, metric="mae")
+    assert competition.rows.main["shop"][competition.train_count :].to_list() == asked * 2

@@ -9,6 +9,7 @@ from itertools import combinations, islice
 import polars as pl
 
 from medalist.competition.reshaping.forms import IdParts
+from medalist.competition.reshaping.times import date_labels
 from medalist.files.numbers import as_key
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
@@ -50,7 +51,7 @@ def find_parts(ids: pl.Series, known: Known, taken: list[str]) -> IdParts | None
     """The likeliest columns, none of them `taken`."""
     distinct = ids.drop_nulls().unique(maintain_order=True)
     some = distinct.sample(min(len(distinct), _COMPARED_IDS), seed=0)
-    parsed = filter(None, (list(islice(_ways(example, known, taken), _MOST_WAYS)) for example in some.head(_EXAMPLES)))
+    parsed = filter(None, (list(islice(_ways(each, some, known, taken), _MOST_WAYS)) for each in some.head(_EXAMPLES)))
     ways = dict.fromkeys(_as_parts(ids.name, way, known) for each in islice(parsed, _PARSED_EXAMPLES) for way in each)
     fitting = {}
     for way in ways:
@@ -95,12 +96,13 @@ def _likeness[T](own: set[T], theirs: set[T]) -> float:
     return len(own & theirs) / len(own | theirs)
 
 
-def _ways(example: str, known: Known, taken: list[str]) -> Iterator[Way]:
+def _ways(example: str, ids: pl.Series, known: Known, taken: list[str]) -> Iterator[Way]:
     cuts = [0, *(token.end() for token in _TOKEN.finditer(example))]
     if len(cuts) > _MOST_TOKENS:
         return
     spans = pl.Series([example[start:end] for start, end in combinations(cuts, 2)])
-    values = {name: set(spans.filter(fits(spans))) for name, fits in known.times.items()} | known.values
+    times = {name: _without_keys(spans.filter(fits(spans)), ids, known) for name, fits in known.times.items()}
+    values = times | known.values
 
     def onward(way: Way, at: int) -> Iterator[Way]:
         if at == len(example):
@@ -116,6 +118,15 @@ def _ways(example: str, known: Known, taken: list[str]) -> Iterator[Way]:
                     yield from onward((*way, (example[at:start], name, cell)), end)
 
     yield from onward((), 0)
+
+
+def _without_keys(times: pl.Series, ids: pl.Series, known: Known) -> set[str]:
+    """A word before a date names a series, unless every id has it and train does not."""
+
+    def is_key(word: str) -> bool:
+        return not ids.str.contains(word, literal=True).all() or any(word in each for each in known.values.values())
+
+    return {time for time, word in zip(times, date_labels(times), strict=True) if not (word and is_key(word))}
 
 
 def _as_parts(column: str, way: Way, known: Known) -> IdParts:

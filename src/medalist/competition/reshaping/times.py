@@ -74,6 +74,12 @@ def as_date_text(cells: pl.Series) -> pl.Series:
     return cells.to_frame().select(pl.coalesce(*spelt, digits).alias(cells.name)).to_series()
 
 
+def date_labels(cells: pl.Series) -> pl.Series:
+    """The word that `as_date_text` passes over, as in sales_20210315. Else null."""
+    labels = cells.str.extract(r"^([A-Za-z][A-Za-z_-]*?)[ ._-]*(?:19|20)[0-9]{2}")
+    return labels.set(applied(is_date, cells.str.replace_all("_", "-")) | as_date_text(cells).is_null(), None)
+
+
 def comes_later(train: pl.Series, test: pl.Series, blocks: tuple[pl.Series, pl.Series] | None = None) -> bool:
     """Whether test's times follow train's, overall or within each of the halves' `blocks`."""
     if train.dtype != test.dtype or train.n_unique() < 3:
