@@ -257,6 +257,8 @@ WHEN = pl.col("when").dt
         ("1q", {"yr": WHEN.year(), "quarter": pl.format("Q{}", WHEN.quarter())}),
         ("7h", {"year": WHEN.year(), "month": WHEN.month(), "day": WHEN.day(), "hour": WHEN.hour()}),
         ("1h", {"date": WHEN.strftime("%d %b %Y"), "hour": WHEN.hour()}),
+        ("1h", {"date": WHEN.date(), "delivery_hour": WHEN.hour()}),
+        ("1mo", {"YrSold": WHEN.year(), "MoSold": WHEN.month()}),
     ],
 )
 def test_time_in_separate_columns(tmp_path, every, parts):
@@ -291,3 +293,14 @@ def test_ids_keep_their_series_when_some_are_new_or_retired(tmp_path, is_wide, a
     sample = pl.DataFrame({"id": [f"{city}_{day(step)}" for step in (30, 31) for city in asked], "y": 0})
     competition = read(tmp_path, {"train.csv": train, "sample_submission.csv": sample}, metric="mae")
     assert competition.rows.main["shop"][competition.train_count :].to_list() == asked * 2
+
+
+@pytest.mark.parametrize("name", ["opening_hour", "peak_hour", "service_month"])
+def test_a_covariate_named_after_a_unit_is_no_part_of_the_time(tmp_path, name):
+    values = np.repeat([7, 8, 9], 40) if name == "opening_hour" else np.random.default_rng(0).integers(1, 13, 120)
+    rows = long(range(40)).with_columns(pl.Series(name, values))
+    later = rows["visit_date"] >= day(35)
+    if name == "service_month":
+        rows = rows.with_columns(model_year=np.tile(np.arange(1980, 2020), 3)).drop("visit_date")
+    files = {"train.csv": rows.filter(~later), "test.csv": rows.filter(later).drop("y")}
+    assert "datetime" not in read(tmp_path, files, metric="mae").rows.main

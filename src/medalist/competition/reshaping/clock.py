@@ -49,6 +49,11 @@ _CALENDARS: tuple[tuple[str, ...], ...] = (
 )
 _LEAST_TOP = {"day": 8, "week": 7}
 """Days that stop short of this are those of the week, and weeks those of the month."""
+_PLAIN_WORDS = {"of", "the", "in", "date", "num", "number", "no", "id", "index", "name", "iso", "calendar"}
+_PLAIN_WORDS |= {"utc", "local", "ending", "beginning"}
+"""These say nothing of whose time a column holds."""
+_FILLED, _EVEN = 0.6, 0.9
+"""In a grid of times, the share of the cells that have rows, and of those that have the usual number."""
 _LONGEST_MONTH, _MOST_BLOCK_COLUMNS = 31, 8
 
 
@@ -72,7 +77,13 @@ def find_clock(train: Table, test: Table, options: Options) -> Clock | None:
     if any(comes_later(times[name], readers[name](test.frame)) for name in times.keys() - {at for _, at in starts}):
         return None
     for unit, name in starts:
-        clock = Clock(unused_name("datetime", [*train.columns, *test.columns]), _parts(unit, name, units))
+        others = [other for other in shared if other not in units and other != name]
+        own = {
+            part: units[part]
+            for part in units
+            if _subject(part) <= _subject(name) or _divides_evenly(train.frame, name, part, others)
+        }
+        clock = Clock(unused_name("datetime", [*train.columns, *test.columns]), _parts(unit, name, own))
         if len(clock.parts) > 1 and _test_follows(clock, train.frame, test.frame, shared):
             return clock
     return None
@@ -139,6 +150,21 @@ def _numbers(cells: pl.Series, unit: str) -> pl.Series:
         return numbers.set(~valid, None).cast(pl.Int32)
 
     return by_distinct(parsed, cells.cast(pl.String))
+
+
+def _subject(name: str) -> set[str]:
+    """Whose time it is: "opening" in opening_hour."""
+    return {word for word in words(name) if not re.fullmatch("|".join(_NAMES.values()), word)} - _PLAIN_WORDS
+
+
+def _divides_evenly(rows: pl.DataFrame, whole: str, part: str, others: list[str]) -> bool:
+    """As hours do days. An hour that goes with a store or some such key is a fact about that."""
+    sizes = rows.group_by(whole, part).len().to_series(-1)
+    if len(sizes) < _FILLED * rows[whole].n_unique() * rows[part].n_unique():
+        return False
+    keys = (name for name in others[:_MOST_BLOCK_COLUMNS] if 10 * rows[name].n_unique() <= len(rows))
+    is_even = (sizes == sizes.median()).sum() >= _EVEN * len(sizes)
+    return is_even and all(rows.select(key, part).n_unique() > rows[key].n_unique() for key in keys)
 
 
 def _parts(start: str, name: str, units: dict[str, str]) -> dict[str, str]:
