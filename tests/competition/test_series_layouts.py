@@ -258,6 +258,9 @@ WHEN = pl.col("when").dt
         ("7h", {"year": WHEN.year(), "month": WHEN.month(), "day": WHEN.day(), "hour": WHEN.hour()}),
         ("1h", {"date": WHEN.strftime("%d %b %Y"), "hour": WHEN.hour()}),
         ("1h", {"date": WHEN.date(), "delivery_hour": WHEN.hour()}),
+        ("1w", {"week": WHEN.strftime("%G%V")}),
+        ("1w", {"yearweek": WHEN.strftime("%G%V")}),
+        ("1q", {"quarter": WHEN.year() * 10 + WHEN.quarter()}),
         ("1mo", {"YrSold": WHEN.year(), "MoSold": WHEN.month()}),
     ],
 )

@@ -23,9 +23,9 @@ _NAMES = {
     "minute": r"minute|분|分",
     "hour": r"hour|hr|hh|hourofday|hora|시|時",
     "day": r"day|dd|dom|doy|dayofmonth|dayofyear|tag|dia|jour|일|日",
-    "week": r"week|wk|weekofyear|weeknum|weekno|epiweek|woche|semana|주|週",
+    "week": r"week|wk|weekofyear|weeknum|weekno|epiweek|yearweek|yrwk|yyyyww|woche|semana|주|週",
     "month": r"month|mo|mon|mnth|mm|monat|mes|mois|월|月",
-    "quarter": r"quarter|qtr|^q$|quartal|분기",
+    "quarter": r"quarter|qtr|^q$|yearquarter|yearqtr|yyyyq|quartal|분기",
     "year": r"year|yr|yyyy|jahr|año|ano|année|년|연도|年",
 }
 _RANGES = {
@@ -47,6 +47,8 @@ _CALENDARS: tuple[tuple[str, ...], ...] = (
     ("day of year",),
     ("quarter",),
 )
+_WITH_YEAR = r"^((?:19|20)[0-9]{2})([0-9]{1,2})(?:\.0)?$"
+"""A year and its week or quarter in one number: 202053, 20091."""
 _LEAST_TOP = {"day": 8, "week": 7}
 """Days that stop short of this are those of the week, and weeks those of the month."""
 _PLAIN_WORDS = {"of", "the", "in", "date", "num", "number", "no", "id", "index", "name", "iso", "calendar"}
@@ -63,14 +65,16 @@ def find_clock(train: Table, test: Table, options: Options) -> Clock | None:
         return None
     shared = shared_columns(train, test, options)
     units = {name: unit for name in shared if (unit := _unit(train.frame[name]))}
-    if not {"year", "hour"} & set(units.values()):
+    yearly = [name for name, unit in units.items() if unit in {"week", "quarter"} and _has_years(train.frame[name])]
+    yearly += [name for name, unit in units.items() if unit == "year"]
+    if not yearly and "hour" not in units.values():
         return None
     kinds = time_kinds(train.frame.select(shared))
     readers = {name: time_reader(train, name, kind, options) for name, kind in kinds.items() if name not in units}
     times = {name: read(train.frame) for name, read in readers.items()}
     dates = {name: cells.drop_nulls() for name, cells in times.items() if cells.dtype == pl.Datetime}
     starts = [("date", name) for name, cells in dates.items() if (cells == cells.dt.truncate("1d")).all()]
-    for year in (name for name, unit in units.items() if unit == "year"):
+    for year in yearly:
         years = _numbers(train.frame[year], "year")
         if not any((times[name].dt.year() == years).sum() > len(years) / 2 for name in dates):
             starts.append(("year", year))
@@ -125,8 +129,8 @@ def with_clock(table: Table, clock: Clock | None) -> Table:
 
 
 def clock_decision(clock: Clock) -> Decision:
-    reason = "no one column holds the time, and test comes after train in these together"
-    return Decision("time", f"{clock.name}, made of {listing(clock.parts.values())}", reason)
+    reason = "no column holds the time as dates, and test comes after train in this"
+    return Decision("time", f"{clock.name}, made of {listing(dict.fromkeys(clock.parts.values()))}", reason)
 
 
 def _unit(cells: pl.Series) -> str | None:
@@ -140,9 +144,15 @@ def _unit(cells: pl.Series) -> str | None:
     return "day of year" if unit == "day" and (numbers > _LONGEST_MONTH).any() else unit
 
 
+def _has_years(cells: pl.Series) -> bool:
+    return cells.unique().cast(pl.String).str.contains(_WITH_YEAR).all()
+
+
 def _numbers(cells: pl.Series, unit: str) -> pl.Series:
     def parsed(text: pl.Series) -> pl.Series:
         text = text.str.strip_chars().str.to_lowercase()
+        if unit in {"year", "week", "quarter"}:
+            text = text.str.replace(_WITH_YEAR, "$1" if unit == "year" else "$2")
         numbers = as_count(text.str.replace(r"^(?:q|w|wk|week|m|fy) ?|:00(?::00)?$", ""))
         if unit == "month":
             numbers = numbers.fill_null(text.str.head(3).replace_strict(MONTHS, range(1, 13), default=None))
