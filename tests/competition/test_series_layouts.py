@@ -307,3 +307,12 @@ def test_a_covariate_named_after_a_unit_is_no_part_of_the_time(tmp_path, name):
         rows = rows.with_columns(model_year=np.tile(np.arange(1980, 2020), 3)).drop("visit_date")
     files = {"train.csv": rows.filter(~later), "test.csv": rows.filter(later).drop("y")}
     assert "datetime" not in read(tmp_path, files, metric="mae").rows.main
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y%m%d", "%Y-%m-%d %H:%M:%S"])
+def test_a_frame_of_datetimes_gets_ids_as_the_sample_spells_them(tmp_path, form):
+    sample = joined(range(30, 33), lambda shop, step: f"{shop}_{day(step, form)}")
+    competition = read(tmp_path, {"train.csv": long(range(30)), "sample_submission.csv": sample}, metric="mae")
+    new = pl.DataFrame({"shop": ["south"], "visit_date": [datetime(2021, 2, 10)]})
+    _, sheet = read_new_rows(new, competition.schema, competition.layout, {}, tmp_path)
+    assert sheet.ids.item() == f"south_{day(40, form)}"

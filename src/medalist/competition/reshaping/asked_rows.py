@@ -16,6 +16,8 @@ from medalist.files.expressions import by_distinct
 from medalist.files.names import listing, match_names
 from medalist.files.tables import Table
 
+_MIDNIGHT = r"^([0-9]{4})-([0-9]{2})-([0-9]{2})(?:[ T]00:00:00(?:\.0+)?)?$"
+
 
 def asking_of_long(train: Table, sample: Table) -> Asking | None:
     """What the sample's ids are made of, where train has a row for each series and time."""
@@ -60,11 +62,21 @@ def with_ids(rows: Table, asking: Asking) -> Table:
     text = rows.frame.cast(pl.String)
     numbers = pl.int_range(len(text), eager=True).cast(pl.String)
     made = [
-        (joined_ids(text, parts) if parts.names else numbers).alias(parts.copy)
+        (_spelt_ids(text, parts) if parts.names else numbers).alias(parts.copy)
         for parts in asking.ids
         if parts.copy and parts.copy not in text and set(parts.names) <= set(text.columns)
     ]
     return replace(rows, frame=rows.frame.with_columns(made))
+
+
+def _spelt_ids(text: pl.DataFrame, parts: IdParts) -> pl.Series:
+    """A frame's dates may come with a time of midnight, which the sample's ids need not have."""
+    cells = text.select(parts.names)
+    for form in ("$1-$2-$3", "$1$2$3", "${1}_${2}_$3"):
+        ids = joined_ids(cells.select(pl.all().str.replace(_MIDNIGHT, form)), parts)
+        if ids.str.contains(parts.pattern).all():
+            return ids
+    return joined_ids(cells, parts)
 
 
 def _as_train_has_it(cells: pl.Series, asking: Asking, melting: Melting | None, label: str) -> pl.Series:
