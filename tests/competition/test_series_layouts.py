@@ -316,3 +316,19 @@ def test_a_frame_of_datetimes_gets_ids_as_the_sample_spells_them(tmp_path, form)
     new = pl.DataFrame({"shop": ["south"], "visit_date": [datetime(2021, 2, 10)]})
     _, sheet = read_new_rows(new, competition.schema, competition.layout, {}, tmp_path)
     assert sheet.ids.item() == f"south_{day(40, form)}"
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+@pytest.mark.parametrize("train, test", [("train.csv", "future.csv"), ("history.csv", "upcoming.csv")])
+def test_a_test_file_under_another_name_keeps_its_covariates(tmp_path, train, test, is_joined):
+    def files(end):
+        past, ahead = (
+            long(steps).with_columns(price=pl.col("y") % 7 + 0.1) for steps in (range(end), range(end, end + 4))
+        )
+        ids = [pl.format("{}_{}", "shop", "visit_date").alias("id")] if is_joined else ["shop", "visit_date"]
+        return {train: past, test: ahead.drop("y"), "sample_submission.csv": ahead.select(*ids, y=0)}
+
+    competition = read(tmp_path, files(30), metric="mae")
+    assert competition.column_kinds()["price"] == "number"
+    assert own_submission(tmp_path, competition)["y"].equals(long(range(30, 34))["y"])
+    assert newer(tmp_path, competition, files(40))[0]["y"].equals(long(range(40, 44))["y"])

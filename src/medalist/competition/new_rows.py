@@ -165,7 +165,7 @@ def _find_test(sources: list[TableSource], attachments: list[File], schema: Sche
         tables.append(files)
     if not tables:
         raise InputError(f"{source}: found no test table in it. Give the test file itself.")
-    return max(tables, key=lambda table: len(match_names(names, table.columns)))
+    return max(tables, key=lambda table: (len(match_names(names, table.columns)), table.name != schema.main_table))
 
 
 def _own_sides(sources: list[TableSource], schema: Schema, stored: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:

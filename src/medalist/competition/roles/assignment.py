@@ -13,6 +13,7 @@ from medalist.competition.options import Options
 from medalist.competition.reshaping.discovery import histories
 from medalist.competition.roles.samples import find_sample, sounds_like_sample
 from medalist.competition.roles.sources import TableSource
+from medalist.competition.roles.unnamed_test import unnamed_tests
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.download import File
@@ -107,6 +108,8 @@ def assign_roles(sources: list[TableSource], options: Options, has_files: bool =
     others = [s for s in free if s not in (train, test, labels, sample)]
     if sample is None and (sample := find_sample(others, labels or train, test)):
         others.remove(sample)
+    if train and sample and not test and (test := _only(unnamed_tests(others, train, sample.table), "test")):
+        others.remove(test)
     for role, source in {"train": train, "test": test, "sample": sample, "labels": labels}.items():
         if source:
             reason = "as told" if told[role] else "by its name and columns"
