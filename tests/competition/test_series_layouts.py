@@ -332,3 +332,21 @@ def test_a_test_file_under_another_name_keeps_its_covariates(tmp_path, train, te
     assert competition.column_kinds()["price"] == "number"
     assert own_submission(tmp_path, competition)["y"].equals(long(range(30, 34))["y"])
     assert newer(tmp_path, competition, files(40))[0]["y"].equals(long(range(40, 44))["y"])
+
+
+@pytest.mark.parametrize("key", ["shop", "V1"])
+def test_undated_rows_of_unequal_length_end_together(tmp_path, key):
+    def files(end):
+        rows = [[level(shop, at) for at in range(4 * late, end)] + [None] * 4 * late for late, shop in enumerate(SHOPS)]
+        train = pl.DataFrame(rows, [f"V{at + 2}" for at in range(end)], orient="row")
+        sample = wide(lambda step: f"F{step + 1}", range(3), blank=True)
+        return {"train.csv": train.insert_column(0, pl.Series(key, SHOPS)), "sample_submission.csv": sample}
+
+    competition = read(tmp_path, files(30), metric="mae")
+    (folder := tmp_path / "newer").mkdir()
+    for name, frame in files(40).items():
+        frame.write_csv(folder / name)
+    history = read_history(folder, competition.schema, competition.task, {}, tmp_path, most_rows=60)
+    for rows, targets in ((competition.rows.main[:78], competition.targets), (history.rows.main, history.targets)):
+        assert targets[:, 0].tolist() == [level(shop, step - 2) for shop, step in rows.select(key, "step").rows()]
+    assert competition.rows.main["step"][78:].to_list() == [32, 33, 34] * 3

@@ -96,7 +96,7 @@ def folder_sides(
     """The stored side tables, each replaced by the folder's own if it has one."""
     if (melting := schema.reshaping.melting) and ATTRIBUTES in stored:
         train = find_wide_history(sources, melting, schema.main_table).source
-        sources = sources + (attribute_tables(series_table(train), melting) if train else [])
+        sources = sources + (attribute_tables(series_table(train, melting), melting) if train else [])
     return stored | _own_sides(sources, schema, stored)
 
 

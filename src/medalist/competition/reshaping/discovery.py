@@ -8,9 +8,16 @@ from msgspec import structs
 from medalist.competition.options import Options
 from medalist.competition.reshaping.asked_rows import asked_rows, asking_of_long, asking_of_wide
 from medalist.competition.reshaping.forms import Asking, Melting, Spread
-from medalist.competition.reshaping.headers import period_columns
+from medalist.competition.reshaping.headers import counts_ahead, period_columns
+from medalist.competition.reshaping.joined_ids import split_ids
 from medalist.competition.reshaping.wide_sample import find_spread, long_sample
-from medalist.competition.reshaping.wide_train import FEWEST_PERIODS, find_melting, series_table, with_calendar
+from medalist.competition.reshaping.wide_train import (
+    FEWEST_PERIODS,
+    find_melting,
+    series_table,
+    starts_together,
+    with_calendar,
+)
 from medalist.competition.roles.sources import TableSource
 from medalist.decision import Decision
 from medalist.errors import InputError
@@ -33,7 +40,9 @@ class Reshaped(NamedTuple):
         if melting := self.melting:
             value = f"a row for each {listing([*melting.keys, melting.time])}, with its cell as {melting.value}"
             reason = f"it has a column for each period up to {melting.recent[-1]}, and later ones are asked for"
-            decisions.insert(0, Decision("train", value, reason + "; a calendar dates them" * bool(melting.calendar)))
+            notes = "; a calendar dates them" * bool(melting.calendar)
+            notes += "; rows of unequal length are moved to end together" * melting.ends_together
+            decisions.insert(0, Decision("train", value, reason + notes))
         return decisions
 
 
@@ -84,19 +93,29 @@ def _of_wide(
     options: Options,
 ) -> Reshaped | None:
     header = train.extent.columns
-    counting = find_melting(header, str(train.name), sample.columns[-1], options)
+    counting = find_melting(train, sample.columns[-1], options)
     if counting is None:
         return None
-    series, dated = series_table(train), with_calendar(counting, header, others, options)
+    series, dated = series_table(train, counting), with_calendar(counting, header, others, options)
     # A calendar that ends too soon cannot date the rows that are asked for.
     for melting in [dated, counting] if dated.calendar else [counting]:
         for asker in filter(None, (sample, test)):
             if asking := asking_of_wide(series, melting, asker, by_sample=asker is sample):
                 keys = tuple(name for name in asking.names if name != melting.time)
                 _require_one_row_each(series, keys, asker)
-                keyed = structs.replace(melting, keys=keys)
+                ahead = _counts_ahead(asker, asking, melting)
+                # With no calendar, F1 follows each series' own last cell.
+                undated = melting.stem is not None and not dated.calendar
+                keyed = structs.replace(
+                    melting, keys=keys, ends_together=ahead and undated and starts_together(train, melting)
+                )
                 return Reshaped(asked_rows(asker, asking, keyed), sample, asking, keyed, spread)
     return None
+
+
+def _counts_ahead(asker: Table, asking: Asking, melting: Melting) -> bool:
+    parts = next(parts for parts in asking.ids if melting.time in parts.names)
+    return counts_ahead(melting, split_ids(asker.text(parts.column).head(1), parts)[melting.time][0])
 
 
 def _require_one_row_each(series: Table, keys: tuple[str, ...], asker: Table) -> None:

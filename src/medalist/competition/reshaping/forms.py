@@ -19,6 +19,8 @@ class Melting(Struct, frozen=True):
     keys: tuple[str, ...] = ()
     calendar: dict[int, str] = {}
     """The date of each counter, where a table gives it."""
+    ends_together: bool = False
+    """Rows start in the first column and stop where their series does, so each is moved up to the last column."""
 
 
 class IdParts(Struct, frozen=True):

@@ -40,6 +40,17 @@ def period_columns(header: list[str]) -> Periods:
     return Periods(families[stem], stem)
 
 
+def melted_columns(melting: Melting, header: list[str]) -> list[str]:
+    """A key may be named as the periods are: V1 before V2."""
+    return period_columns([name for name in header if name not in melting.keys]).names
+
+
+def counts_ahead(melting: Melting, name: str) -> bool:
+    """Whether `name` counts on from train's end, as F1 does."""
+    counter, step = counted(name), _step(melting, name)
+    return counter is not None and step is not None and (melting.stem is None or step != counter[1])
+
+
 def counted(name: str) -> tuple[str, int] | None:
     match = _COUNTER.fullmatch(name)
     return (plain(match[1]).strip("."), int(match[2])) if match else None

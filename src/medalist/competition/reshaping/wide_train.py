@@ -5,20 +5,28 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+import numpy as np
 import polars as pl
 from msgspec import structs
 
 from medalist.competition.columns.spelling import tidy
 from medalist.competition.options import Options
 from medalist.competition.reshaping.forms import Melting
-from medalist.competition.reshaping.headers import counted, header_dates, period_cells, period_columns, period_times
+from medalist.competition.reshaping.headers import (
+    counted,
+    header_dates,
+    melted_columns,
+    period_cells,
+    period_columns,
+    period_times,
+)
 from medalist.competition.reshaping.times import time_kinds
 from medalist.competition.reshaping.wide_sample import melted
 from medalist.competition.roles.sources import CELL_COST, Extent, TableSource
 from medalist.errors import InputError
 from medalist.files.blanks import is_blank
 from medalist.files.dates import BARE_YEAR, learn_dates
-from medalist.files.expressions import applied, by_distinct
+from medalist.files.expressions import applied, by_distinct, stacked
 from medalist.files.formats import Spelling
 from medalist.files.names import TIME_WORDS, unused_name
 from medalist.files.tables import Table
@@ -28,12 +36,14 @@ ATTRIBUTES = "series attributes"
 """The name of the side table that holds what train says of each series, so that it is stored once."""
 _RECENT_PERIODS = 15
 _UNITS = {"d": "day", "w": "week", "wk": "week", "m": "month", "y": "year"}
+_NUMBER = r"^[^\pL]*[0-9]"
 _DATE_BYTES = 11
 _CELLS_AT_ONCE = 2_000_000
 
 
-def find_melting(header: list[str], label: str, value: str, options: Options) -> Melting | None:
-    """From train's header alone. Whether it is wanted depends on what the sample asks for."""
+def find_melting(train: TableSource, value: str, options: Options) -> Melting | None:
+    """From train alone. Whether it is wanted depends on what the sample asks for."""
+    header, label = train.extent.columns, str(train.name)
     names, stem = period_columns(header)
     if len(names) < FEWEST_PERIODS:
         return None
@@ -43,8 +53,19 @@ def find_melting(header: list[str], label: str, value: str, options: Options) ->
     unit = "date" if stem is None else stem if stem in TIME_WORDS else _UNITS.get(stem, "step")
     if all(re.fullmatch(BARE_YEAR, name) for name in names):
         unit = "year"
-    melting = Melting(unused_name(unit, header), value, stem, spelling, tuple(names))
+    first = train.glimpse.frame.to_series().cast(pl.String)
+    has_ids = first.name == names[0] and not applied(is_blank, first).any() and not first.str.contains(_NUMBER).any()
+    melting = Melting(unused_name(unit, header), value, stem, spelling, tuple(names), (first.name,) * has_ids)
     return with_end_of(melting, header)
+
+
+def starts_together(train: TableSource, melting: Melting) -> bool:
+    """Whether the series differ in length, and all their blanks come at the end."""
+    cells = train.glimpse.frame.select(periods_in_order(melting, train.extent.columns))
+    if not applied(is_blank, cells.to_series(-1).cast(pl.String)).any():
+        return False
+    blank = _blanks(stacked(cells), cells.width)
+    return bool((blank[1:] >= blank[:-1]).all())
 
 
 def with_end_of(melting: Melting, header: list[str]) -> Melting:
@@ -53,14 +74,14 @@ def with_end_of(melting: Melting, header: list[str]) -> Melting:
 
 
 def periods_in_order(melting: Melting, header: list[str]) -> list[str]:
-    names = period_columns(header).names
+    names = melted_columns(melting, header)
     times = period_times(structs.replace(melting, calendar={}), names)
     return [names[at] for at in times.arg_sort()]
 
 
 def with_calendar(melting: Melting, header: list[str], others: list[TableSource], options: Options) -> Melting:
     """With dates for its counters, if a table has a column of the counters' names and a column of dates."""
-    names = period_columns(header).names if melting.stem is not None else []
+    names = melted_columns(melting, header) if melting.stem is not None else []
     for source in others if names else ():
         # Notes come in the formats of tables too.
         with suppress(InputError):
@@ -72,7 +93,7 @@ def with_calendar(melting: Melting, header: list[str], others: list[TableSource]
 
 def long_extent(train: TableSource, melting: Melting) -> Extent:
     """What train would be as a file with a row for each cell."""
-    wide, periods = train.extent, len(period_columns(train.extent.columns).names)
+    wide, periods = train.extent, len(melted_columns(melting, train.extent.columns))
     series = train.glimpse.named_like(melting.keys).frame
     size = (
         sum(int(series[key].cast(pl.String).str.len_bytes().sum()) for key in melting.keys) / max(len(series), 1)
@@ -89,7 +110,11 @@ def read_melted(train: TableSource, melting: Melting, fraction: float) -> tuple[
     periods = periods_in_order(melting, header)
     first = len(periods) - min(max(round(fraction * len(periods)), 2), len(periods))
     older, periods = periods[:first], periods[first:]
-    wide = train.narrowed(lambda piece: piece.frame.drop(older)).named_like(keys)
+
+    def latest(piece: Table) -> pl.DataFrame:
+        return (_ending_together(piece.frame, older + periods) if melting.ends_together else piece.frame).drop(older)
+
+    wide = train.narrowed(latest).named_like(keys)
     times = period_cells(melting, pl.Series(periods), wide.label)
     parts = wide.frame.select(*keys, *periods).iter_slices(1 + _CELLS_AT_ONCE // len(periods))
     rows = pl.concat((_filled(melted(part, keys, times, melting.value)) for part in parts), rechunk=False)
@@ -98,12 +123,26 @@ def read_melted(train: TableSource, melting: Melting, fraction: float) -> tuple[
 
 def _filled(rows: pl.DataFrame) -> pl.DataFrame:
     """A series has no rows before it starts."""
-    return rows.filter(~by_distinct(lambda cells: applied(is_blank, cells), rows.to_series(-1)))
+    return rows.filter(~_blanks(rows.to_series(-1), 1)[0])
 
 
-def series_table(train: TableSource) -> Table:
+def _blanks(cells: pl.Series, periods: int) -> np.ndarray:
+    """(periods, series), from cells that are stacked period after period."""
+    return by_distinct(lambda text: applied(is_blank, text), cells).to_numpy().reshape(periods, -1)
+
+
+def _ending_together(frame: pl.DataFrame, periods: list[str]) -> pl.DataFrame:
+    """Each row with its last blanks moved to its start."""
+    cells, rows = stacked(frame.select(periods)), np.arange(len(frame))
+    shifts = _blanks(cells, len(periods))[::-1].argmin(0)
+    return frame.with_columns(
+        cells.gather((at - shifts) % len(periods) * len(frame) + rows).alias(name) for at, name in enumerate(periods)
+    )
+
+
+def series_table(train: TableSource, melting: Melting) -> Table:
     """Train without its periods."""
-    periods = period_columns(train.extent.columns).names
+    periods = melted_columns(melting, train.extent.columns)
     return train.narrowed(lambda piece: piece.frame.drop(periods))
 
 
