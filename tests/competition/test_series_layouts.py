@@ -350,3 +350,22 @@ def test_undated_rows_of_unequal_length_end_together(tmp_path, key):
     for rows, targets in ((competition.rows.main[:78], competition.targets), (history.rows.main, history.targets)):
         assert targets[:, 0].tolist() == [level(shop, step - 2) for shop, step in rows.select(key, "step").rows()]
     assert competition.rows.main["step"][78:].to_list() == [32, 33, 34] * 3
+
+
+def test_ids_with_another_last_word_ask_for_the_next_horizon(tmp_path):
+    def ending(frame, word):
+        return frame.with_columns(pl.col("shop") + word)
+
+    blank = wide(lambda step: f"F{step + 1}", range(4), blank=True)
+    sample = pl.concat([ending(blank, "_public"), ending(blank, "_private")])
+    train = wide(counter, range(30))
+    competition = read(tmp_path, {"train.csv": ending(train, "_public"), "sample_submission.csv": sample}, metric="mae")
+    rows = competition.rows.main[competition.train_count :]
+    assert rows["shop"].str.ends_with("_public").all()
+    frame = submitted(competition, rows.with_columns(pl.col("shop").str.strip_suffix("_public")), competition.sheet)
+    assert frame["shop"].equals(sample["shop"])
+    assert frame["F2"].to_list() == [level(shop, step) for step in (31, 35) for shop in SHOPS]
+    later, sheet = read_new_rows(tmp_path / "download", competition.schema, competition.layout, {}, tmp_path)
+    assert later.main.equals(rows) and sheet.ids.equals(competition.sheet.ids)
+    found = medalist.inspect({"train": ending(train, "_private"), "sample_submission": sample}, metric="mae")
+    assert any(each.guess and each.value.startswith("3 of those asked for are new") for each in found.decisions)

@@ -9,6 +9,7 @@ from msgspec import structs
 from medalist.competition.reshaping.forms import Asking, IdParts, Melting, as_asked
 from medalist.competition.reshaping.headers import period_cells, period_times
 from medalist.competition.reshaping.joined_ids import Known, find_parts, joined_ids, split_ids
+from medalist.competition.reshaping.rounds import find_rounds, in_later_rounds
 from medalist.competition.reshaping.times import as_count, as_date_text, time_kinds
 from medalist.errors import InputError
 from medalist.files.blanks import is_constant
@@ -52,9 +53,23 @@ def asked_rows(asker: Table, asking: Asking, melting: Melting | None) -> Table:
                     f"{asker.label}, row {row + 1}: the id {ids[row]!r} is not made of {listing(parts.names)}. "
                     "Spell it as the others."
                 )
-            columns.append(_as_train_has_it(cells, asking, melting, asker.label))
+            columns.append(cells)
         columns += [ids.alias(parts.copy)] * bool(parts.copy)
-    return replace(asker, frame=pl.DataFrame(columns), left_out={}, short_rows=[], categories=frozenset())
+    rows = pl.DataFrame(columns)
+    if asking.rounds and melting:
+        rows = in_later_rounds(rows, asking.rounds, melting)
+    rows = rows.with_columns(_as_train_has_it(rows[name], asking, melting, asker.label) for name in asking.names)
+    return replace(asker, frame=rows, left_out={}, short_rows=[], categories=frozenset())
+
+
+def with_rounds(asking: Asking, series: Table, asker: Table, key: str) -> Asking:
+    """As it is where the sample may ask for the series of `key` more than once."""
+    own = next(parts for parts in asking.ids if key in parts.names)
+    rounds = () if own.pattern else find_rounds(series.text(key), asker.text(own.column))
+    # The submission wants the ids as they were.
+    copied = structs.replace(own, copy=own.copy or as_asked(key))
+    ids = tuple(copied if parts is own else parts for parts in asking.ids)
+    return structs.replace(asking, ids=ids, rounds=rounds) if rounds else asking
 
 
 def with_ids(rows: Table, asking: Asking) -> Table:

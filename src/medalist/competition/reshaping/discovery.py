@@ -3,10 +3,11 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+import polars as pl
 from msgspec import structs
 
 from medalist.competition.options import Options
-from medalist.competition.reshaping.asked_rows import asked_rows, asking_of_long, asking_of_wide
+from medalist.competition.reshaping.asked_rows import asked_rows, asking_of_long, asking_of_wide, with_rounds
 from medalist.competition.reshaping.forms import Asking, Melting, Spread
 from medalist.competition.reshaping.headers import counts_ahead, period_columns
 from medalist.competition.reshaping.joined_ids import split_ids
@@ -22,6 +23,7 @@ from medalist.competition.roles.sources import TableSource
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.names import listing, match_names
+from medalist.files.numbers import as_key
 from medalist.files.tables import Table
 
 
@@ -31,6 +33,7 @@ class Reshaped(NamedTuple):
     asking: Asking
     melting: Melting | None
     spread: Spread | None
+    new_series: int = 0
 
     def decisions(self) -> list[Decision]:
         made = [parts for parts in self.asking.ids if parts.names]
@@ -43,6 +46,12 @@ class Reshaped(NamedTuple):
             notes = "; a calendar dates them" * bool(melting.calendar)
             notes += "; rows of unequal length are moved to end together" * melting.ends_together
             decisions.insert(0, Decision("train", value, reason + notes))
+        if rounds := self.asking.rounds:
+            value = f"ids that end in {listing(rounds[1:])} are train's series, a horizon later each time"
+            decisions.append(Decision("series", value, f"they differ from train's only in {rounds[0]}", guess=True))
+        if self.new_series:
+            value = f"{self.new_series:,} of those asked for are new, and have no history"
+            decisions.append(Decision("series", value, "train has no row with their ids", guess=True))
         return decisions
 
 
@@ -109,13 +118,23 @@ def _of_wide(
                 keyed = structs.replace(
                     melting, keys=keys, ends_together=ahead and undated and starts_together(train, melting)
                 )
-                return Reshaped(asked_rows(asker, asking, keyed), sample, asking, keyed, spread)
+                if ahead and len(keys) == 1:
+                    asking = with_rounds(asking, series, asker, keys[0])
+                rows = asked_rows(asker, asking, keyed)
+                return Reshaped(rows, sample, asking, keyed, spread, _new_series(series, rows, keys))
     return None
 
 
 def _counts_ahead(asker: Table, asking: Asking, melting: Melting) -> bool:
     parts = next(parts for parts in asking.ids if melting.time in parts.names)
     return counts_ahead(melting, split_ids(asker.text(parts.column).head(1), parts)[melting.time][0])
+
+
+def _new_series(series: Table, rows: Table, keys: tuple[str, ...]) -> int:
+    if not keys:
+        return 0
+    asked, known = (table.frame.select(keys).unique().select(as_key(pl.all())) for table in (rows, series))
+    return len(asked.join(known, on=keys, how="anti"))
 
 
 def _require_one_row_each(series: Table, keys: tuple[str, ...], asker: Table) -> None:

@@ -43,6 +43,8 @@ class Asking(Struct, frozen=True):
     """The parts that train writes as dates in text."""
     by_sample: bool = True
     """Otherwise a test file holds the ids."""
+    rounds: tuple[str, ...] = ()
+    """Where the series are asked for again under another last word, each time one horizon later. Train's is first."""
 
     @property
     def names(self) -> list[str]:
