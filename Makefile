@@ -26,8 +26,10 @@ $(VENV)/.created: .python-version
 	} || { echo "medalist needs Python 3.14: install it, then run make PYTHON=/path/to/python3.14" >&2; exit 1; }
 	touch $@
 
+# An editable install has no bytecode, and where Python may not write any, every worker would compile the source.
 $(VENV)/.installed: $(VENV)/.created pyproject.toml
 	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 $(VENV)/.dev-installed: $(VENV)/.installed

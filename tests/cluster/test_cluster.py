@@ -20,7 +20,7 @@ from medalist.engine.folder.store import RunFolder
 
 pytest.importorskip("ray")
 
-OURS = re.compile(r"medalist\.engine\.worker|ray::(?:NodeAgent|TeamLeader|TrainController|RayTrainWorker)")
+OURS = re.compile(r"medalist\.engine\.execution\.worker|ray::(?:NodeAgent|TeamLeader|TrainController|RayTrainWorker)")
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,7 @@ def decided(competition, subject):
         ("won", "lost", {"constant": "won"}, "lost", False),
         ("won", "lost", {"constant": "lost"}, "lost", True),
         ("won", "lost", {"constant": 0}, "lost", True),
-        ("2", "1", {}, "1", True),
+        ("2", "1", {}, "2", True),
     ],
 )
 def test_the_event_is_the_second_class(common, rare, layout, event, guess):

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 from medalist.modalities.pictures import images
 from medalist.modalities.pictures.models import cnn, hog, lenet, mlp
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
-from medalist.modalities.pictures.models.planes import planes
+from medalist.modalities.pictures.models.planes import warped_pictures
 from medalist.modalities.pictures.models.warps import fixed_warps
 from medalist.modalities.strokes import sequence
 from medalist.modalities.strokes import view as strokes
@@ -90,7 +90,9 @@ def test_two_classes_that_mirror_each_other_forbid_mirroring_among_many_that_do_
 
 
 def test_the_first_test_view_is_the_picture_and_the_second_its_mirror(digits):
-    plain, mirrored = planes(digits[0], np.array([7, 7]), fixed_warps(2, mirror=True), size=(8, 8))[:, 0].numpy()
+    plain, mirrored = warped_pictures(digits[0], np.array([7, 7]), fixed_warps(2, mirror=True), size=(8, 8))[
+        :, 0
+    ].numpy()
     assert plain == pytest.approx(digits[0].pixels[7, ..., 0] / 255, abs=1e-5)
     assert mirrored == pytest.approx(plain[:, ::-1], abs=1e-5)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from series.panels import download, long_rows, noise, session_of, stamps
+from series.panels import download, long_rows, noise, session_of, stamps, weekly_sales
 
 import medalist
 
@@ -117,3 +117,8 @@ def test_a_horizon_makes_a_forecast_of_a_file_with_no_test():
 def test_wrong_options_are_named(options, message):
     with pytest.raises(medalist.InputError, match=message):
         decided(shops(stamps(60)), **options)
+
+
+def test_stamps_that_jitter_keep_their_step():
+    jitter = np.random.default_rng(0).integers(7200, size=140).astype("timedelta64[s]")
+    assert decided(download(long_rows(stamps(140) + jitter, weekly_sales()), 14)[0])["frequency"] == "1d"

@@ -11,6 +11,7 @@ from series.panels import built_view, download, long_rows, noise, session_of, st
 from medalist.engine.execution.jobs import job_for
 from medalist.engine.folder.record import REFIT
 from medalist.modalities.series.rows import Observed
+from medalist.modalities.series.view import transform
 from medalist.training.clock import Clock
 from medalist.training.family import family_of
 from medalist.training.fitting import fit_model, predict_models
@@ -95,3 +96,14 @@ def test_holidays_follow_the_country():
     on_the_day = (view.covariates["country (days to a holiday)"] == 0).reshape(400, 2)
     days = stamps(400).astype("datetime64[D]").astype(str).tolist()
     assert on_the_day[[days.index("2019-07-14"), days.index("2019-12-06")]].tolist() == [[True, False], [False, True]]
+
+
+def test_a_holiday_counts_on_dates_past_the_runs_own_test():
+    holiday = np.random.default_rng(0).random(230)[:, None] < 0.1
+    rows = long_rows(stamps(230), 100 + 200 * holiday + noise(230, 3), shop=list("abc"), holiday=holiday.astype(int))
+    tables, _ = download(rows.filter(pl.col("step") < 200), 30)
+    later, answers = download(rows, 30)
+    state = built_view(session_of(tables)).state
+    _, forecast = fitted("factors", tables, multiplicative=True)
+    moved = session_of(tables | {"test": later["test"], "sample_submission": later["sample_submission"]})
+    assert abs(forecast(transform(state, moved.rows)) - answers["y"].to_numpy()).mean() < 5

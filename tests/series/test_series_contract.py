@@ -36,7 +36,7 @@ def folders(workers, tmp_path_factory):
     folders = [RunFolder(tmp_path_factory.mktemp("series") / "run") for _ in range(2)]
     for folder, train in zip(folders, (tables["train"], changed), strict=True):
         with session_of(tables | {"train": train}).opened(folder, time.monotonic(), 1):
-            workers.run_all([BuildView(Recipe("any", "last-value", "series"), str(folder.path), 1)])
+            workers.run_all([BuildView(Recipe("any", "last-value", "series"), "series", str(folder.path), 1)])
     return folders
 
 

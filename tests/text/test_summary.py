@@ -4,8 +4,9 @@ import pytest
 
 from medalist import storage
 from medalist.competition.schema import Rows
+from medalist.features.plain_text import plain_features
 from medalist.modalities.text.views import summary
-from medalist.modalities.text.views.style import is_english, language_features, plain_features, style_features
+from medalist.modalities.text.views.style import is_english, language_features, style_features
 
 
 def by_name(features):

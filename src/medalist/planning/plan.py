@@ -99,8 +99,8 @@ def _unasked(offers: list[Offer], situation: Situation) -> Plan:
         return [recipe for recipe in recipes if family_of(recipe).affordable(situation)]
 
     offers = [structs.replace(offer, recipes=affordable(offer.recipes)) for offer in offers]
-    if lead := next((offer for offer in offers if offer.others_keep), None):
-        rest = _unasked([offer for offer in offers if offer is not lead], situation)
+    if lead := next((offer for offer in offers if offer.others_keep is not None), None):
+        rest = _unasked([offer for offer in offers if offer is not lead and lead.others_keep], situation)
         return replace(rest, recipes=lead.recipes + rest.recipes, lead=lead)
     extras = affordable([recipe for offer in offers for recipe in offer.extras])
     present = [offer for offer in offers if offer.probes]
@@ -117,7 +117,7 @@ def _named(offers: list[Offer], named: tuple[str, ...]) -> list[Recipe]:
     def chosen(recipes: list[Recipe]) -> list[Recipe]:
         return [recipe for recipe in recipes if recipe.family in named]
 
-    ordered = sorted(offers, key=lambda offer: bool(offer.others_keep))[::-1]
+    ordered = sorted(offers, key=lambda offer: offer.others_keep is not None)[::-1]
     recipes = chosen([recipe for offer in ordered for recipe in offer.recipes])
     sources = chosen([probe for offer in offers for probe in offer.probes if probe.nested])
     rest = [recipe for recipe in recipes if recipe.name not in {source.name for source in sources}]
