@@ -63,7 +63,7 @@ class Trial:
         hosts = sorted(filter(is_reader, done.values()), key=lambda probe: appraisals[probe.name].loss)
         embeddings = hosts[0].embeddings if hosts and appraisals[hosts[0].name].skilled else _embeddings(self.offers)
         rivals = [offer for offer in self.offers if offer.recipes]
-        found = [[appraisals[probe.name] for probe in offer.probes if probe.name in done] for offer in rivals]
+        found = [_credited([probe for probe in offer.probes if probe.name in done], appraisals) for offer in rivals]
         merits = [sum(each.weight for each in own) + _floor(own) for own in found]
         later = {recipe.name: recipe for recipe in recipes if recipe.name not in self.probes}
         for offer, merit, own in zip(rivals, merits, found, strict=True):
@@ -118,6 +118,17 @@ def fed(reader: Recipe, offers: list[Offer], sources: list[Recipe], embeddings: 
 
 def _embeddings(offers: list[Offer]) -> tuple[str, ...]:
     return tuple(view for offer in offers for view in offer.embeddings)
+
+
+def _credited(probes: list[Recipe], appraisals: dict[str, Appraisal]) -> list[Appraisal]:
+    """A probe that reads other kinds' embeddings may owe them all its skill, unless it beats those kinds' own."""
+    best = min(appraisals.values(), key=lambda each: each.loss, default=None)
+    has_own_skill = any(appraisals[probe.name].skilled for probe in probes if not probe.embeddings)
+    return [
+        appraisals[each.name]
+        for each in probes
+        if has_own_skill or not each.embeddings or appraisals[each.name] is best
+    ]
 
 
 def _floor(appraisals: list[Appraisal]) -> float:

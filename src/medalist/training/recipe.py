@@ -104,7 +104,7 @@ class Offer(Struct, frozen=True):
     extras: list[Recipe] = []
     """Planned as they are, whatever the probes show."""
     others_keep: float | None = None
-    """Its recipes need no trial and go first, and the other kinds' keep this part of their claims: with 0, none runs."""
+    """Its recipes need no trial and go first, and other kinds keep this part of their claims; with 0, none."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,9 @@ from medalist.training.job import Fit, Job
 EXAMPLES_A_SECOND, FEWEST_EXAMPLES, MOST_EXAMPLES = 30_000, 5000, 1_000_000
 CODES = 1024
 """The embeddings of each category. Further codes share them."""
+LEAST_FILLED = 0.1
+UNREAD = 1e30
+"""The spread of an input that is not read."""
 SOFT_LIMIT = 4.0
 """Inputs are squashed to within this many deviations."""
 
@@ -72,8 +75,8 @@ def _learn(panel: Panel, job: Job[SeriesRows], settings: Settings) -> Learned:
     design, inputs, targets, weight = draw_examples(panel, job, most)
     some = np.ma.masked_invalid(np.column_stack([inputs.numbers, targets])[:: 1 + len(targets) // 20_000])
     centres, spreads = some.mean(0).filled(0).astype(np.float32), some.std(0).filled(0).astype(np.float32)
-    # An input that never varied in training is never read.
-    spreads = np.where(spreads > 0, spreads, np.float32(1e30))
+    # Of an input that few examples have, as last year's after 13 months, a network learns too little to go on.
+    spreads = np.where((spreads > 0) & (some.count(0) > LEAST_FILLED * len(some)), spreads, np.float32(UNREAD))
     spreads[-1] = some[:, -1].std() or 1
     examples = replace(
         job,
@@ -108,4 +111,5 @@ def _prepare(panel: Panel, learned: Learned) -> Forecaster:
 
 def _batcher(inputs: Inputs, centres: np.ndarray, spreads: np.ndarray) -> torch_loop.Batcher:
     numbers = np.ascontiguousarray((inputs.numbers - centres[:-1]) / spreads[:-1])
+    numbers[:, spreads[:-1] > UNREAD / 2] = 0
     return lambda rows: (torch.from_numpy(numbers[rows]), torch.from_numpy(inputs.codes[rows]).long())
