@@ -18,7 +18,7 @@ MODALITIES = (
     "medalist.modalities.pictures",
     "medalist.modalities.strokes",
 )
-"""In the order in which they are planned: those whose models finish early leave their time to the later ones."""
+"""In the order in which they are planned."""
 FURTHER_MODALITIES = "MEDALIST_MODALITIES"
 """An environment variable, so that workers inherit it: the names of further modules, joined by commas."""
 

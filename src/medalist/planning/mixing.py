@@ -98,7 +98,8 @@ def mixed(offers: list[Offer], situation: Situation) -> tuple[list[Recipe], Tria
         for offer in separated
         for probe in offer.probes
     ]
-    rest = [_within(recipe, offer.recipes, even) for offer in separated for recipe in offer.recipes]
+    in_turn = sorted(separated, key=lambda offer: not offer.finishes_early)
+    rest = [_within(recipe, offer.recipes, even) for offer in in_turn for recipe in offer.recipes]
     folds = math.ceil(TRIAL_ROWS * situation.fold_count / situation.train_count)
     return probes + rest, Trial(separated, situation.fold_count, min(max(folds, situation.cpus), situation.fold_count))
 

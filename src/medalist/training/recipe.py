@@ -103,6 +103,8 @@ class Offer(Struct, frozen=True):
     """Families of the table's features that are mostly noise beside its probes' predictions."""
     extras: list[Recipe] = []
     """Planned as they are, whatever the probes show."""
+    finishes_early: bool = False
+    """Its models seldom need all their time, so beside other kinds they go first and leave them the rest."""
     others_keep: float | None = None
     """Its recipes need no trial and go first, and other kinds keep this part of their claims; with 0, none."""
 

@@ -21,7 +21,8 @@ def offers(situation: Situation) -> list[Offer]:
         plan = [recipe.claiming(folds=min(situation.cpus, situation.fold_count)) for recipe in plan]
     encoders = _pretrained_recipes(situation) if situation.named or situation.pretrained is not None else []
     # Beside side tables the table is wide already.
-    return [Offer(plan, [PROBE], replaces=("text",) if situation.schema.side_columns else (), extras=encoders)]
+    replaced = ("text",) if situation.schema.side_columns else ()
+    return [Offer(plan, [PROBE], replaces=replaced, extras=encoders, finishes_early=True)]
 
 
 def _ngram_recipes() -> list[Recipe]:
