@@ -14,6 +14,8 @@ from medalist.training.job import Job, NothingToLearn
 
 ORIGINS_A_ROW = 4
 """A row is learned from at most about this many origins."""
+MOST_EXAMPLES, ROWS_AN_EXAMPLE, LEAST_ROOM = 1_500_000, 12, 400_000
+"""An example takes the memory of this many rows of history, so a long history leaves room for fewer."""
 DATED_YEARS, LAGGED_YEARS = 1.0, 1.05
 """The history from which a model reads the time of year, and last year's values."""
 
@@ -28,7 +30,8 @@ class Examples(NamedTuple):
 def draw_examples(panel: Panel, job: Job[SeriesRows], most: int) -> Examples:
     """Training rows, late ones more often, each seen from an origin as far back as a test row's is."""
     view, random, length = panel.view, np.random.default_rng(job.seed), len(panel.values)
-    forecast, count = view.forecast, min(most, ORIGINS_A_ROW * len(job.train))
+    room = max(MOST_EXAMPLES - len(job.train) // ROWS_AN_EXAMPLE, LEAST_ROOM)
+    forecast, count = view.forecast, min(most, ORIGINS_A_ROW * len(job.train), room)
     rows = job.train[random.integers(len(job.train), size=3 * count)]
     series, times = view.series[rows], view.steps[rows] - panel.history.first
     reach = max(min(forecast.gap + forecast.horizon, length * 2 // 3), 1)

@@ -14,7 +14,7 @@ from medalist.storage import NativeFile
 from medalist.training.bounds import Count, Positive, Share
 from medalist.training.job import Fit, Job
 
-EXAMPLES_A_SECOND, FEWEST_EXAMPLES, MOST_EXAMPLES = 25_000, 5000, 1_500_000
+EXAMPLES_A_SECOND, FEWEST_EXAMPLES = 25_000, 5000
 TIMED_ROUNDS = 5
 HIGHEST_RATE = 0.3
 HUBER_DEVIATIONS = 1.1
@@ -49,7 +49,7 @@ def predict(weights: Weights, view: SeriesRows, rows: np.ndarray) -> np.ndarray:
 
 def _learn(panel: Panel, job: Job[SeriesRows], settings: Settings) -> Trees:
     began = job.clock.elapsed()
-    most = int(np.clip(EXAMPLES_A_SECOND * job.clock.seconds, FEWEST_EXAMPLES, MOST_EXAMPLES))
+    most = int(max(EXAMPLES_A_SECOND * job.clock.seconds, FEWEST_EXAMPLES))
     design, inputs, targets, weight = draw_examples(panel, job, most)
     kept_back = min(job.clock.elapsed() - began, 2.0) + PREDICTING_SECONDS * job.rows_to_predict
     parameters = {
