@@ -15,6 +15,9 @@ from medalist.files.download import File
 from medalist.files.names import match_names
 from medalist.files.tables import Table
 
+MOST_LATEST_ROWS = 10_000_000
+"""Older rows add little to a forecast, and these fit in 5 GB."""
+
 
 class Given(NamedTuple):
     """What a download holds beside train."""
@@ -42,9 +45,7 @@ def read_training_rows(
     share = choose_share(train, given.others, given.attachments, options.share, allowance, extent)
     test, sample, labels = given.test, given.sample, given.labels
     if melting and extent and test:
-        share = _at_least(
-            share, fewest_rows(len(test.frame), test.frame[melting.time].n_unique()) / extent.rows, options
-        )
+        share = _bounded(share, fewest_rows(len(test.frame), test.frame[melting.time].n_unique()), extent.rows, options)
         table, sides = read_melted(train, melting, share.fraction)
         times = table.frame[melting.time].unique()
         start = (times if melting.stem is None or melting.calendar else as_count(times)).min()
@@ -53,7 +54,7 @@ def read_training_rows(
     if share.fraction < 1 and test and _is_one_dated_table(train, labels):
         test = test.named_like(train.glimpse.columns)
         if order := find_time_order(train.glimpse, test, options):
-            share = _at_least(share, fewest_rows(len(test.frame), order.horizon) / train.extent.rows, options)
+            share = _bounded(share, fewest_rows(len(test.frame), order.horizon), train.extent.rows, options)
             if share.fraction < 1:
                 table, decision = read_latest(train, order, share.fraction, test, None if labels else sample, options)
                 return TrainingRows(table, labels, share, [], [decision])
@@ -69,14 +70,15 @@ def latest_before(
     test, total = halves.test, source.extent.rows
     if not (order := find_time_order(halves.train, test, options)):
         return None
-    share = _at_least(share, (fewest_rows(len(test.frame), order.horizon) + len(test.frame)) / total, options)
+    share = _bounded(share, fewest_rows(len(test.frame), order.horizon) + len(test.frame), total, options)
     table, decision = read_latest(source, order, share.fraction, test, given.sample, options)
     latest = split_halves(source, table, given.sample, None, options)
     return latest and (latest._replace(test=test), share, [decision] * (share.fraction < 1))
 
 
-def _at_least(share: Share, least: float, options: Options) -> Share:
-    return share if options.share else share._replace(fraction=min(max(share.fraction, least), 1))
+def _bounded(share: Share, fewest: float, total: float, options: Options) -> Share:
+    rows = max(min(share.fraction * total, MOST_LATEST_ROWS), fewest)
+    return share if options.share else share._replace(fraction=min(rows / total, 1))
 
 
 def _is_one_dated_table(train: TableSource, labels: Table | None) -> bool:
