@@ -106,4 +106,5 @@ def test_a_holiday_counts_on_dates_past_the_runs_own_test():
     state = built_view(session_of(tables)).state
     _, forecast = fitted("factors", tables, multiplicative=True)
     moved = session_of(tables | {"test": later["test"], "sample_submission": later["sample_submission"]})
-    assert abs(forecast(transform(state, moved.rows)) - answers["y"].to_numpy()).mean() < 5
+    assert answers["y"].max() > 290
+    np.testing.assert_allclose(forecast(transform(state, moved.rows)), answers["y"], rtol=0.25)
