@@ -65,8 +65,9 @@ def _refuse_conflicts(options: Options) -> None:
         "--validation": options.validation,
         "--group": options.group and "group",
         "--time-column": options.time_column and "time",
-        asks_for_forecast(options): asks_for_forecast(options) and "time",
     }
+    if forecast_flag := asks_for_forecast(options):
+        asked[forecast_flag] = "time"
     if len(set(filter(None, asked.values()))) > 1:
         wishes = " and ".join(f"{flag} asks for {kind}" for flag, kind in asked.items() if kind)
         raise InputError(f"The kind of folds is told twice: {wishes}. Give one of them.")

@@ -76,10 +76,8 @@ def on_scale_of(times: pl.Series, moments: pl.Series) -> pl.Series:
         return moments
     if times.dtype == pl.Datetime:
         return applied(numeric_datetime, moments)
-    numbers = times.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-    return (
-        moments.dt.year() if not len(numbers) or numbers.max() < SMALLEST_DATE else spelt_like(numbers.max(), moments)
-    )
+    latest = _numbers(times).max(initial=0)
+    return moments.dt.year() if latest < SMALLEST_DATE else spelt_like(latest, moments)
 
 
 def _dates(side: pl.DataFrame, key: tuple[str, ...], times: pl.Series | None) -> tuple[str, ...]:
