@@ -8,7 +8,8 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,20 @@ def row_chunks(rows: int, columns: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, max(rows, 1), step)]
 
 
-def save(folder: Path, value: object) -> None:
-    """Store `value` as the new folder `folder`, which appears whole or not at all."""
+@contextmanager
+def drafted(folder: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes the new `folder` in one step."""
     draft = _draft_of(folder)
     draft.mkdir(parents=True, exist_ok=True)
+    try:
+        yield draft
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def save(folder: Path, value: object) -> None:
+    """Store `value` as the new folder `folder`, which appears whole or not at all."""
     small_arrays: dict[str, np.ndarray] = {}
     names: list[str] = []
 
@@ -83,12 +94,9 @@ def save(folder: Path, value: object) -> None:
         names.append(name)
         return name
 
-    try:
+    with drafted(folder) as draft:
         (draft / "value.json").write_bytes(msgspec.json.encode(value, enc_hook=store_leaf))
         (draft / "arrays.safetensors").write_bytes(safetensors.numpy.save(small_arrays))
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def load[T](folder: Path, kind: type[T], migrated: Migration | None = None) -> T:

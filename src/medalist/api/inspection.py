@@ -5,7 +5,7 @@ import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
-from medalist.api.arguments import Download, PathLike, as_source
+from medalist.api.arguments import Download, PathLike, as_source, parse_duration, usable_cpus
 from medalist.competition.extra import with_extra_rows
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
@@ -21,8 +21,14 @@ from medalist.competition.schema import Kind, Link
 from medalist.competition.share.choice import GLANCE
 from medalist.competition.submission.check import check_submission
 from medalist.decision import Decision
+from medalist.engine.execution.gpus import find_gpus
+from medalist.errors import InputError
 from medalist.files.names import listing
 from medalist.planning.capacity import reading_allowance
+from medalist.planning.encoders import encoder_decisions
+from medalist.planning.machines import Machine
+from medalist.planning.plan import make_plan
+from medalist.planning.situation import allowed_by, situation_of
 from medalist.terminal import printable
 from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
@@ -111,10 +117,17 @@ def understood(
         yield Understood(structs.replace(options, share=competition.share.fraction), competition, Path(scratch))
 
 
-def inspect(download: Download, *, config: PathLike | None = None, **options: Any) -> Inspection:
-    """Work out the task, columns, links and folds; train nothing. `options` are the keys of `medalist.toml`."""
+def inspect(
+    download: Download, *, time: str | float = "10m", config: PathLike | None = None, **options: Any
+) -> Inspection:
+    """Work out the task, columns, links and folds, and the pretrained models that a run of `time` would use here.
+
+    It trains nothing and fetches no weights. `options` are the keys of `medalist.toml`.
+    """
+    seconds = parse_duration(time)
     with understood(download, config, options, GLANCE) as read:
         competition, folds = read.split()
+        encoders = _encoders(competition, folds, read.options, seconds)
     return Inspection(
         targets=list(competition.target_names),
         metric=competition.task.metric,
@@ -124,8 +137,21 @@ def inspect(download: Download, *, config: PathLike | None = None, **options: An
         column_reasons={name: column.reason for name, column in competition.named_columns().items()},
         validation=Validation(folds.kind, folds.column, len(folds), folds.reason),
         links=list(competition.schema.links),
-        decisions=competition.decisions,
+        decisions=competition.decisions + encoders,
     )
+
+
+def _encoders(competition: Competition, folds: Folds, options: Options, seconds: float) -> list[Decision]:
+    machine = Machine(usable_cpus(None), len(find_gpus()))
+    situation = situation_of(competition.schema, competition.rows, competition.task, folds, options, seconds, [machine])
+    # A run reads more of a large file than this glance did.
+    growth = max(min(1 / competition.share.fraction, reading_allowance(seconds, machine.cpus) / GLANCE), 1)
+    situation = structs.replace(
+        situation, train_count=round(situation.train_count * growth), pretrained=allowed_by(options)
+    )
+    with suppress(InputError):
+        return encoder_decisions(make_plan(situation, options.settings, []), situation)
+    return []
 
 
 def check(submission: PathLike, download: Download, *, config: PathLike | None = None, **options: Any) -> list[str]:

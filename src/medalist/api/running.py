@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -18,9 +19,13 @@ from medalist.engine.folder.own_code import OWN
 from medalist.engine.running import Request, train
 from medalist.engine.session import Session
 from medalist.errors import MedalistError
+from medalist.features.view import ViewSpec
 from medalist.interrupts import OutOfTime, signals_as_interrupts, until
 from medalist.planning.capacity import reading_allowance
+from medalist.planning.situation import allowed_by
+from medalist.registry import offered
 from medalist.report.page import write_report
+from medalist.training.pretrained.choice import Pretrained
 
 REPORT_SECONDS = 0.4
 LEAST_READING_SECONDS = 3
@@ -38,7 +43,7 @@ def run(
     cpus: int | None = None,
     cluster: str | None = None,
     ranks: int | None = None,
-    pretrained: str | bool | None = None,
+    pretrained: bool | PathLike | Sequence[PathLike] | None = None,
     config: PathLike | None = None,
     estimators: Mapping[str, Any] | None = None,
     features: Callable[..., Any] | None = None,
@@ -55,7 +60,7 @@ def run(
     `options` are the keys of `medalist.toml`, such as `metric`, `target`, `folds` and `seed`. The time counts from
     `began` on the monotonic clock, by default this call. An interrupted run keeps its best submission, and the same
     call resumes it. `cluster` is the address of a Ray cluster to train on, where `ranks` processes share the main
-    network.
+    network. `pretrained=False` forbids pretrained models, and names or folders choose them.
 
     `estimators` are scikit-learn estimators by name, which join the blend; `features` makes new columns from a Polars
     frame of rows; `score` judges answers in place of `metric`, which still says what kind of answer to train for.
@@ -68,7 +73,6 @@ def run(
         deadline=began + seconds - REPORT_SECONDS,
         cpus=usable_cpus(cpus),
         models=tuple(name.strip().lower() for name in names if name.strip()),
-        pretrained=pretrained if isinstance(pretrained, str) else "" if pretrained else None,
         quiet=quiet,
         fixed_plan=fixed_plan,
         cluster=cluster,
@@ -79,10 +83,12 @@ def run(
     with signals_as_interrupts(), ExitStack() as unpacked:
         try:
             with until(began + max(seconds, LEAST_READING_SECONDS) + LATE_READING_SECONDS):
+                options["pretrained"] = pretrained
                 read = unpacked.enter_context(understood(download, config, options, allowance, share_read_by(out)))
+                request = replace(request, pretrained=allowed_by(read.options))
                 code = (estimators, features, score, higher_is_better)
                 own = gather_own_code(read.options.custom, None if config is None else Path(config), *code)
-                session = Session(home, _with_encoder(read.options, request.pretrained), *read.split(), own)
+                session = Session(home, _with_encoders(read.options, request.pretrained), *read.split(), own)
                 folder = choose_folder(out, home, home.name.split(".")[0] if home else "frames", session.fingerprint)
         except OutOfTime:
             raise MedalistError("Reading the download took all the time. Run again with a larger --time.") from None
@@ -107,7 +113,12 @@ def run(
     return result
 
 
-def _with_encoder(options: Options, pretrained: str | None) -> Options:
-    """A named encoder makes the embeddings view, and so is part of what the run is."""
-    embeddings = options.views.get("embeddings", {}) | {"pretrained": pretrained}
-    return structs.replace(options, views=options.views | {"embeddings": embeddings}) if pretrained else options
+def _with_encoders(options: Options, pretrained: Pretrained) -> Options:
+    """A named encoder makes a view, and so is part of what the run is."""
+    views = {
+        spec.name: options.views.get(spec.name, {}) | {"pretrained": encoder.name}
+        for encoder in pretrained.named
+        for spec in offered(ViewSpec)
+        if spec.encodes == encoder.reads
+    }
+    return structs.replace(options, views=options.views | views)

@@ -32,9 +32,8 @@ def run(
     cpus: flags.Cpus = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Train on a Ray cluster: HOST:PORT or auto.")] = None,
     ranks: Annotated[int | None, Option(help="Train the main network on this many of the cluster's processes.")] = None,
-    pretrained: Annotated[
-        str | None, Option(metavar="[NAME_OR_FOLDER]", help="Also use a pretrained encoder, which may download.")
-    ] = None,
+    pretrained: flags.Pretrained = None,
+    no_pretrained: flags.NoPretrained = False,
     train_only: Annotated[bool, Option("--train-only", help="Learn nothing from the test rows.")] = False,
     fixed_plan: Annotated[
         bool, Option("--fixed-plan", help="Run the plan as it is: no repeats, no model dropped.")
@@ -52,7 +51,7 @@ def run(
             cpus=cpus,
             cluster=cluster,
             ranks=ranks,
-            pretrained=pretrained,
+            pretrained=flags.as_wish(pretrained, no_pretrained),
             train_only=train_only or None,  # Without the flag, medalist.toml decides.
             fixed_plan=fixed_plan,
             quiet=quiet,
@@ -72,10 +71,15 @@ def run(
 def inspect(
     download: flags.Download,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    time: Annotated[str, Option(help="The run's deadline, which decides its pretrained models.")] = "10m",
+    pretrained: flags.Pretrained = None,
+    no_pretrained: flags.NoPretrained = False,
     **options: Any,
 ) -> None:
     """Say what was understood and why; train nothing."""
-    inspection = medalist.inspect(download, **flags.as_options(options))
+    inspection = medalist.inspect(
+        download, time=time, pretrained=flags.as_wish(pretrained, no_pretrained), **flags.as_options(options)
+    )
     print(printable(inspection.to_json()) if json else inspection)
 
 

@@ -18,6 +18,13 @@ RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder.", show_def
 Out = Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")]
 Trust = Annotated[bool, Option("--trust", help="Run the estimators and functions stored in the run.")]
 Cpus = Annotated[int | None, Option(help="Cores to use; by default all that this process may.")]
+Pretrained = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[NAME_OR_FOLDER]", help="Use a pretrained model, or this one; repeat for text, pictures and sound."
+    ),
+]
+NoPretrained = Annotated[bool, Option("--no-pretrained", help="Use no pretrained model, and fetch nothing.")]
 
 _FILE = str, "FILE", "The file in that role, where the guess is wrong."
 READING: Flags = {
@@ -74,6 +81,16 @@ def as_options(flags: dict[str, Any]) -> dict[str, Any]:
     """The shared flags as keyword arguments of the Python interface."""
     columns = dict(split_pair("--column", pair) for pair in flags["column"] or ())
     return {name: value for name, value in flags.items() if name != "column"} | {"columns": columns}
+
+
+def as_wish(pretrained: list[str] | None, forbidden: bool) -> bool | list[str] | None:
+    """With neither flag, medalist.toml decides."""
+    if pretrained and forbidden:
+        raise InputError("--pretrained and --no-pretrained contradict each other. Give one.")
+    if not pretrained:
+        return False if forbidden else None
+    names = [name for each in pretrained for name in ([each] if Path(each).exists() else each.split(",")) if name]
+    return names or True
 
 
 def split_pair(option: str, pair: str) -> tuple[str, str]:

@@ -15,7 +15,7 @@ from medalist.errors import InputError
 from medalist.files.kinds import known_kinds
 
 CONFIG_NAME = "medalist.toml"
-_LISTS = {"target", "id", "ignore", "forbid_links", "extra", "series"}
+_LISTS = {"target", "id", "ignore", "forbid_links", "extra", "series", "pretrained"}
 
 
 class LinkOption(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -62,6 +62,8 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     decimal_comma: bool | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     train_only: bool = False
+    pretrained: bool | tuple[str, ...] | None = None
+    """False forbids pretrained models, True asks for them, and names or folders choose them."""
     settings: dict[str, dict[str, Any]] = {}
     views: dict[str, dict[str, Any]] = {}
     custom: dict[str, Any] = {}
@@ -106,12 +108,14 @@ def _checked(values: dict[str, Any], origin: str) -> dict[str, Any]:
             raise InputError(f"{origin}there is no option {spelt!r}. Use one of: {', '.join(nearest)}.")
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
-        if key == "extra" and isinstance(value, list | tuple):
+        if key in {"extra", "pretrained"} and isinstance(value, list | tuple):
             value = [os.fspath(path) if isinstance(path, os.PathLike) else path for path in value]
         if key == "folds" and isinstance(value, str) and value.removeprefix("-").isdecimal():
             value = int(value)
         if key == "links" and isinstance(value, list | tuple):
             value = [_listed(link, {"columns", "to_columns"}) if isinstance(link, dict) else link for link in value]
+        if key == "pretrained" and value == "":
+            value = True
         checked[key] = value
     checked = _listed(checked, _LISTS)
     try:

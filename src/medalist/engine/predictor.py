@@ -26,6 +26,7 @@ from medalist.features.view import find_view
 from medalist.metrics.task import Answers, total_width
 from medalist.registry import imported
 from medalist.training.family import family_of
+from medalist.training.pretrained.loading import copies_of
 
 FEWEST_SHARED_ROWS = 2000
 """On fewer rows, another process or another order costs more than it saves."""
@@ -112,10 +113,11 @@ class StoredUnits:
 
     def predict(self, rows: Rows, scratch: Path, history: History | None = None) -> dict[Unit, np.ndarray]:
         for view, state in self._states.items():
-            if (spec := find_view(view)).with_history and history:
-                storage.save(scratch / view, imported(spec.with_history)(state, rows, *history))
-            else:
-                storage.save(scratch / view, spec.load().transform(state, rows))
+            with copies_of(self._folder.path):
+                if (spec := find_view(view)).with_history and history:
+                    storage.save(scratch / view, imported(spec.with_history)(state, rows, *history))
+                else:
+                    storage.save(scratch / view, spec.load().transform(state, rows))
         shape = (len(self._places), len(rows.main), self._width)
         predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", np.float32, shape))
         for stage in self._stages:

@@ -1,7 +1,9 @@
 """Repeats a run's recorded units with no deadline. Each unit reads its recorded clock, so it decides as it did."""
 
 import contextlib
+import shutil
 import time
+from pathlib import Path
 
 from medalist.engine.execution.orders import BuildView, Train
 from medalist.engine.execution.workers import LocalWorkers
@@ -9,6 +11,8 @@ from medalist.engine.folder.record import REFIT
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import Session
 from medalist.errors import InputError
+from medalist.features.view import find_view
+from medalist.training.pretrained.loading import ENCODERS
 
 
 def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
@@ -42,6 +46,10 @@ def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
     with session.opened(folder, time.monotonic(), cpus) as publisher, contextlib.closing(LocalWorkers(cpus)) as workers:
         workers.log = folder.path / "workers.log"
         readers = {view: recipes[name] for stage in stages for name, _ in stage for view in recipes[name].views}
+        # The clock sized an encoder's view, so its state is taken over with the encoder.
+        sized = [original.view_state(view).parent for view in readers if find_view(view).encodes]
+        for path in filter(Path.exists, [original.path / ENCODERS, *sized]):
+            shutil.copytree(path, folder.path / path.relative_to(original.path))
         workers.run_all(BuildView(recipe, view, str(folder.path), cpus) for view, recipe in readers.items())
         for stage in reversed(stages):
             workers.run_all(order(*unit) for unit in sorted(stage) if not folder.result(*unit).exists())

@@ -4,7 +4,10 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from msgspec import structs
 
 from medalist.competition.options import Options
 from medalist.engine.execution.orders import Prepare
@@ -17,11 +20,15 @@ from medalist.engine.scheduling.work_queue import WorkQueue
 from medalist.engine.session import Session
 from medalist.errors import InputError
 from medalist.planning.capacity import SCHEDULER_BYTES, blend_seconds, memory_limit, within_capacity
+from medalist.planning.encoders import encoder_decisions, plan_within_reach
 from medalist.planning.machines import placed
 from medalist.planning.plan import make_plan
+from medalist.planning.situation import situation_of
 from medalist.registry import offered
 from medalist.training.family import Family
-from medalist.training.recipe import Recipe, Situation
+from medalist.training.pretrained.choice import Pretrained
+from medalist.training.pretrained.loading import copy_in
+from medalist.training.recipe import Recipe
 
 EARLY_SHARE, EARLY_SECONDS = 0.2, 5
 """A run that leaves more than both of these unused has stopped early."""
@@ -36,11 +43,11 @@ class Request:
     """On the monotonic clock: when the last blend must be on disk."""
     cpus: int
     models: tuple[str, ...]
-    pretrained: str | None
     quiet: bool
     fixed_plan: bool
     cluster: str | None = None
     ranks: int | None = None
+    pretrained: Pretrained = field(default_factory=Pretrained)
 
 
 def train(session: Session, request: Request, folder: RunFolder) -> None:
@@ -82,22 +89,16 @@ def _settings_checks(options: Options) -> list[Prepare]:
 
 def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder) -> None:
     problem, options, seconds = session.problem, session.options, request.deadline - request.began
-    situation = Situation(
-        schema=session.schema,
-        task=problem.task,
-        train_count=len(problem.targets),
-        test_count=problem.test_count,
-        fold_count=len(problem.folds),
-        seconds=seconds,
-        cpus=workers.cpus,
-        gpus=sum(machine.gpus for machine in workers.machines),
-        view_settings=options.views,
-        forecast=problem.folds.forecast,
-        named=request.models,
-        pretrained=request.pretrained,
-        text_bytes=sum(int(session.rows.main[name].str.len_bytes().sum()) for name in session.schema.names("text")),
+    situation = situation_of(
+        session.schema, session.rows, problem.task, problem.folds, options, seconds, workers.machines
     )
-    plan = make_plan(situation, options.settings, session.own.recipes())
+    situation = structs.replace(situation, named=request.models, pretrained=request.pretrained)
+    plan, lacking = plan_within_reach(
+        partial(make_plan, settings=options.settings, own=session.own.recipes()),
+        situation,
+        lambda name: copy_in(folder.path, name).exists(),
+    )
+    encoders = encoder_decisions(plan, situation)
     recipes, left_out = within_capacity(plan.recipes, situation, math.inf if request.cluster else memory_limit())
     plan = replace(plan, recipes=placed(recipes, situation, workers.machines, request.ranks))
     workers.run_all(_settings_checks(options))
@@ -106,7 +107,9 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         Progress(request.deadline, request.quiet) as progress,
     ):
         workers.log = folder.path / "workers.log"
-        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic)
+        for decision in encoders:
+            progress.say(str(decision))
+        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic, plan.needs)
         queue.extend(plan.opening, plan.held_weight)
         # The first view is built while the first submission is written.
         if order := queue.next_order([], request.deadline - time.monotonic()):
@@ -117,7 +120,9 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         blender = session.blender(folder, shift)
         if not publisher.record.roster:
             publisher.publish(publisher.prepare(blender.blend([])))
-        publisher.note(failures={}, findings=findings, decisions=publisher.record.decisions + left_out)
+        publisher.note(
+            failures={}, findings=findings + lacking, decisions=publisher.record.decisions + encoders + left_out
+        )
         session.empty_rows()
         follow_ups = FollowUps(queue, seconds, options.settings, session.learns_from_test, request.fixed_plan)
         reserve = blend_seconds(plan.recipes, situation)

@@ -4,6 +4,7 @@ States and views are values that `medalist.storage` can keep. Neither ever sees 
 depends on that row and the state alone, never on the other rows given to `transform`.
 """
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -36,6 +37,8 @@ class Source(NamedTuple):
     """Of a view that reads one column at a time: which of those that it could read."""
     stored: Any = None
     """The state that an earlier call stored. Models rest on it, so the view must be the one that it gives."""
+    seconds: float = math.inf
+    """What a view that is sized to the clock may take."""
 
 
 class Built[StateT, ViewT](Struct, frozen=True):
@@ -83,6 +86,8 @@ class ViewSpec:
     """Its `View` is `Shown`."""
     with_history: str | None = None
     """Names a `transform` that also takes newer training rows and their targets, for forecasts to start from."""
+    encodes: str | None = None
+    """What the pretrained model that makes it reads. Its setting `pretrained` names that model."""
 
     def load(self) -> ViewModule:
         return imported(self.module)

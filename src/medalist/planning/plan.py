@@ -10,10 +10,21 @@ from typing import Any
 from msgspec import structs
 
 from medalist.errors import InputError
+from medalist.features.view import split_view_name
 from medalist.planning.mixing import Appraisal, Trial, fed, is_reader, mixed
 from medalist.registry import imported, offered
 from medalist.training.family import Family, family_of
 from medalist.training.recipe import Offer, Planner, Recipe, Situation
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the offers ask for beside their recipes; see `Offer`."""
+
+    encoders: dict[str, str] = field(default_factory=dict)
+    view_shares: dict[str, float] = field(default_factory=dict)
+    asked: frozenset[str] = frozenset()
+    """The encoders that the user chose, which the run may not go on without."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,12 @@ class Plan:
     """The user's, by family."""
     lead: Offer | None = None
     """It waits for no trial."""
+    needs: Needs = Needs()
+
+    @property
+    def encoder_names(self) -> list[str]:
+        parts = (part for recipe in self.recipes for part in (*recipe.views, recipe.family))
+        return list(dict.fromkeys(filter(None, map(self.needs.encoders.get, parts))))
 
     @property
     def probes(self) -> list[str]:
@@ -55,13 +72,17 @@ class Plan:
     def _leads(self, recipe: Recipe) -> bool:
         return self.lead is not None and any(recipe.name == each.name for each in self.lead.recipes)
 
+    def _encoder_of(self, recipe: Recipe) -> dict[str, str]:
+        name = self.needs.encoders.get(recipe.family)
+        return {family_of(recipe).encoder_setting: name} if name else {}
+
     def _as_told(self, recipes: list[Recipe]) -> list[Recipe]:
         present = {recipe.name for recipe in self.recipes}
         kept = (self.lead and self.lead.others_keep) or 1
         return [
             structs.replace(
                 recipe if self._leads(recipe) else recipe.claiming(weight=kept * recipe.claim.weight),
-                settings=recipe.settings | self.settings.get(recipe.family, {}),
+                settings=recipe.settings | self.settings.get(recipe.family, {}) | self._encoder_of(recipe),
                 inputs=tuple(name for name in recipe.inputs if name in present),
             )
             for recipe in recipes
@@ -81,17 +102,33 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
     recipes = plan.recipes[:1] + own + plan.recipes[1:]
     for name in situation.named:
         if not (kin := [recipe for recipe in recipes if recipe.family == name]):
-            raise InputError(f"--models: {name} reads nothing in this data. See `medalist models` for what each reads.")
+            cause = " without a pretrained model" * bool(
+                situation.pretrained.wish is False or situation.pretrained.out_of_reach
+            )
+            raise InputError(f"--models: {name} reads nothing in this data{cause}. See `medalist models`.")
         if all(recipe.claim.spare for recipe in kin):
             recipes[recipes.index(kin[0])] = kin[0].claiming(spare=False)
     if not recipes:
         raise InputError("No column that train and test share can be learned from. See `medalist inspect` for why.")
     for family in map(family_of, recipes):
         if not family.installed:
-            raise InputError(
-                f"{family.name} needs {family.needs[-1]}. In medalist's folder, run: pip install '.[pretrained]'"
-            )
-    return replace(plan, recipes=recipes, settings=settings)
+            raise InputError(f"{family.name} needs {family.needs[-1]}. Install it.")
+    return replace(plan, recipes=recipes, settings=settings, needs=_needs(offers, situation, settings))
+
+
+def _needs(offers: list[Offer], situation: Situation, settings: dict[str, dict[str, Any]]) -> Needs:
+    keys = {family.name: family.encoder_setting for family in offered(Family)}
+
+    def told(part: str) -> str | None:
+        if part in keys:
+            return settings.get(part, {}).get(keys[part])
+        return situation.view_settings.get(split_view_name(part)[0], {}).get("pretrained")
+
+    encoders = {part: told(part) or name for offer in offers for part, name in offer.encoders.items()}
+    asked = {*filter(None, map(told, encoders)), *(encoder.name for encoder in situation.pretrained.named)}
+    return Needs(
+        encoders, {view: each for offer in offers for view, each in offer.view_shares.items()}, frozenset(asked)
+    )
 
 
 def _unasked(offers: list[Offer], situation: Situation) -> Plan:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import polars as pl
 from msgspec import Struct, structs
 
 from medalist.competition.schema import Schema
 from medalist.metrics.task import Task
+from medalist.training.pretrained.choice import Pretrained
 from medalist.validation.grid import Forecast
 
 LARGE_ROWS = 100_000
@@ -24,12 +26,13 @@ class Situation(Struct, frozen=True):
     gpus: int = 0
     named: tuple[str, ...] = ()
     """The families that `--models` asks for. A plan lists those even where it would leave them out by default."""
-    pretrained: str | None = None
-    """From `--pretrained`: a model's name or folder, or "" for the default one."""
+    pretrained: Pretrained = Pretrained()
     text_bytes: int = 0
     """Of the main table's text columns, in train and test."""
     view_settings: dict[str, dict[str, Any]] = {}
     forecast: Forecast | None = None
+    sample: pl.DataFrame | None = None
+    """Some training rows, without their targets."""
 
     @property
     def core_seconds(self) -> float:
@@ -107,6 +110,10 @@ class Offer(Struct, frozen=True):
     """Its models seldom need all their time, so beside other kinds they go first and leave them the rest."""
     others_keep: float | None = None
     """Its recipes need no trial and go first, and other kinds keep this part of their claims; with 0, none."""
+    encoders: dict[str, str] = {}
+    """The pretrained model that a view or a family needs, by the view's or the family's name."""
+    view_shares: dict[str, float] = {}
+    """For a view that is sized to the clock: the part of the time left that it may take, on all the cores."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ returns (rows, members, total width): each member is trained alone, and their pr
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ CURVE_POINTS = 8
 CURVE_ROWS = 256
 PREDICTION_ROWS = 512
 RISING_STEPS = 20
+PREFETCHED_BATCHES = 2
+SORTED_BATCHES = 24
+"""Rows are sorted by length within so many batches, so that the pace is even through an epoch."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,12 @@ class Schedule:
     """The time to predict a row, as a share of the time to train on one."""
     muon: Muon | None = None
     """Takes the parameters that it names away from AdamW."""
+    lengths: np.ndarray | None = None
+    """For each row of the view. Rows of like length share a batch, which saves most of the padding."""
+    prefetch: bool = False
+    """Make the next batches in a thread, as pays where they are read from files."""
+    most_gradient: float | None = None
+    """A larger gradient is scaled down to this norm."""
 
 
 class Team:
@@ -120,7 +130,7 @@ def train(
     prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
     curve: list[CurvePoint] = []
     progress, began = 0.0, 0.0
-    for step, rows in enumerate(map(team.own_rows, _shuffled_batches(job.train, size, job.seed))):
+    for step, (rows, tensors) in enumerate(_batches(batch, job, size, schedule)):
         # The first step pays for one-off set-up, so the pace is measured after it.
         now = job.clock.elapsed()
         began = now if step <= 1 else began
@@ -129,10 +139,12 @@ def train(
             steps_left = min(steps_left, (job.clock.seconds - now) * (step - 1) / (now - began) - prediction_steps)
         progress += (1 - progress) / max(steps_left, 1)
         with precision(schedule.half_precision):
-            outputs = network(*(tensor.to(device) for tensor in batch(rows)))
+            outputs = network(*(tensor.to(device) for tensor in tensors))
         loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
         loss.backward()
         team.average_gradients(network)
+        if schedule.most_gradient:
+            nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient, foreach=True)
         optimiser.step(_rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1))
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
@@ -172,10 +184,24 @@ def import_tensors(network: nn.Module, tensors: dict[str, np.ndarray]) -> None:
     network.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
 
 
-def _shuffled_batches(rows: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
+def _batches(
+    batch: Batcher, job: Job[Any], size: int, schedule: Schedule
+) -> Iterator[tuple[np.ndarray, tuple[Tensor, ...]]]:
+    batches = map(team.own_rows, _shuffled_batches(job.train, size, job.seed, schedule.lengths))
+    with ThreadPoolExecutor(1) as pool:
+        mapped = partial(pool.map, buffersize=PREFETCHED_BATCHES) if schedule.prefetch else map
+        yield from mapped(lambda rows: (rows, batch(rows)), batches)
+
+
+def _shuffled_batches(rows: np.ndarray, size: int, seed: int, lengths: np.ndarray | None) -> Iterator[np.ndarray]:
     random = np.random.default_rng(seed)
     while True:
-        yield from random.permutation(rows)[: len(rows) // size * size].reshape(-1, size)
+        epoch = random.permutation(rows)[: len(rows) // size * size]
+        if lengths is None:
+            yield from epoch.reshape(-1, size)
+            continue
+        for pool in np.split(epoch, range(size * SORTED_BATCHES, len(epoch), size * SORTED_BATCHES)):
+            yield from random.permutation(pool[np.argsort(lengths[pool], kind="stable")].reshape(-1, size))
 
 
 def _rate(progress: float, warm_up: float) -> float:

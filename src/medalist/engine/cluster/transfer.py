@@ -9,6 +9,8 @@ import numpy as np
 
 from medalist.engine.execution.orders import Train
 from medalist.engine.folder.store import RunFolder
+from medalist.training.family import family_of
+from medalist.training.pretrained.loading import copy_in
 
 PackedFolder = dict[str, np.ndarray]
 """The bytes of each file in a folder. Arrays go in and out of the object store without a further copy."""
@@ -17,6 +19,8 @@ PackedFolder = dict[str, np.ndarray]
 def inputs(order: Train) -> list[Path]:
     folder, recipe = RunFolder(Path(order.folder)), order.recipe
     sources = [folder.result(name, order.fold) for name in recipe.sources]
+    encoder = recipe.settings.get(family_of(recipe).encoder_setting)
+    sources += filter(Path.exists, [copy_in(folder.path, encoder)] if encoder else [])
     return [folder.path / "problem", *map(folder.cached, recipe.views), folder.view_notes(recipe.view), *sources]
 
 

@@ -15,7 +15,7 @@ from medalist.engine.cluster.node_agent import Delivery, Supplies
 from medalist.engine.cluster.nodes import POLLING_SECONDS, Lost, Nodes, among
 from medalist.engine.cluster.reservations import Demand, Reservations
 from medalist.engine.cluster.team_leader import TeamLeader
-from medalist.engine.execution.orders import BuildView, Order, Reply, Train
+from medalist.engine.execution.orders import BuildView, Fetch, Order, Reply, Train
 from medalist.engine.execution.processes import HUNG
 from medalist.engine.execution.workers import LocalWorkers, Workers
 from medalist.errors import InputError
@@ -48,7 +48,7 @@ class ClusterWorkers(Workers):
     def carry_out(self, order: Order, patience: float) -> Reply:
         try:
             self._nodes.check()
-            if isinstance(order, BuildView) or not self._nodes.live:
+            if isinstance(order, Fetch | BuildView) or not self._nodes.live:
                 return self._at_home(order, patience)
             if isinstance(order, Train) and order.recipe.claim.ranks > 1:
                 delivery = self._as_team(order, patience)

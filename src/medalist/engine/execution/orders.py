@@ -4,8 +4,11 @@ from typing import Any, Self
 
 from msgspec import Struct, structs
 
+from medalist.features.view import find_view
 from medalist.training.family import Runtime, family_of
 from medalist.training.recipe import Recipe
+
+ENCODING = "encoding"
 
 
 class _Order(Struct, frozen=True, tag=True):
@@ -24,6 +27,11 @@ class _Order(Struct, frozen=True, tag=True):
     def cores(self) -> int:
         return 1
 
+    @property
+    def libraries(self) -> str:
+        """A process that has done an order with the same word has little more to import."""
+        return self.recipe.family
+
     def delayed(self, seconds: float) -> Self:
         """The same order, to be given `seconds` after it was made."""
         return self
@@ -35,12 +43,56 @@ class Prepare(_Order, frozen=True):
     view_settings: dict[str, Any] = {}
 
 
+class Fetch(_Order, frozen=True):
+    """Copy a pretrained model into the run folder, downloading it if need be, and see that it loads."""
+
+    encoder: str
+    folder: str
+    asked: bool
+    """The user chose it, so its failure ends the run."""
+
+    @property
+    def runtime(self) -> Runtime:
+        return "torch"
+
+    @property
+    def uses_gpu(self) -> bool:
+        return False
+
+    @property
+    def cores(self) -> int:
+        return 0
+
+    @property
+    def libraries(self) -> str:
+        return ENCODING
+
+
 class BuildView(_Order, frozen=True):
     """Build a view that the recipe reads."""
 
     view: str
     folder: str
     threads: int
+    encoder: str = ""
+    seconds: float = 0
+    """For a view that is sized to the clock."""
+
+    @property
+    def runtime(self) -> Runtime:
+        return "torch" if self.uses_gpu else family_of(self.recipe).runtime
+
+    @property
+    def uses_gpu(self) -> bool:
+        return bool(find_view(self.view).encodes) or family_of(self.recipe).gpu
+
+    @property
+    def cores(self) -> int:
+        return self.threads if self.seconds else 1
+
+    @property
+    def libraries(self) -> str:
+        return ENCODING if self.encoder else self.recipe.family
 
 
 class Train(_Order, frozen=True):
@@ -84,7 +136,7 @@ class Predict(_Order, frozen=True):
         return any(family_of(slot.recipe).gpu for slot in self.slots)
 
 
-Order = Prepare | BuildView | Train | Predict
+Order = Prepare | Fetch | BuildView | Train | Predict
 
 
 class Reply(Struct, frozen=True):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from medalist.engine.execution.orders import Order, Reply
+from medalist.engine.execution.orders import ENCODING, Order, Reply
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -34,7 +34,7 @@ class Processes:
                 return STOPPED
             suited = [each for each in self._idle if each.kind == (order.runtime, gpu) and each.alive]
             if suited:
-                self._idle.remove(process := max(suited, key=lambda each: order.recipe.family in each.families))
+                self._idle.remove(process := max(suited, key=lambda each: each.readiness(order)))
             else:
                 process = _Process((order.runtime, gpu), self._cpus, log)
             self._busy.append(process)
@@ -59,7 +59,7 @@ class Processes:
 class _Process:
     def __init__(self, kind: tuple[str, str | None], cpus: int, log: Path | None) -> None:
         self.kind, self._killed = kind, False
-        self.families: set[str] = set()
+        self._libraries: set[str] = set()
         environment = os.environ | ONE_THREAD | {"POLARS_MAX_THREADS": str(cpus)}
         environment["CUDA_VISIBLE_DEVICES"] = kind[1] or ""
         # Workers import what this process can, the user's own estimators included.
@@ -80,9 +80,12 @@ class _Process:
     def alive(self) -> bool:
         return not self._killed and self._process.poll() is None
 
+    def readiness(self, order: Order) -> tuple[bool, bool]:
+        return order.libraries in self._libraries, ENCODING in self._libraries
+
     def ask(self, order: Order, patience: float) -> Reply:
         assert self._process.stdin and self._process.stdout
-        self.families.add(order.recipe.family)
+        self._libraries.add(order.libraries)
         alarm = threading.Timer(patience, self.kill)
         alarm.daemon = True
         if patience < math.inf:

@@ -1,5 +1,6 @@
 """What a worker does for each order. Each unit is a function of stored values, and stores its own result."""
 
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +14,7 @@ import numpy as np
 from medalist import storage
 from medalist.competition.schema import Rows, Schema
 from medalist.engine.execution.jobs import job_for, with_pseudo_labels
-from medalist.engine.execution.orders import BuildView, Order, Predict, Prepare, Train
+from medalist.engine.execution.orders import BuildView, Fetch, Order, Predict, Prepare, Train
 from medalist.engine.folder.record import Problem, UnitResult, ViewNotes
 from medalist.engine.folder.store import RunFolder, replace_value
 from medalist.errors import InputError
@@ -23,6 +24,7 @@ from medalist.registry import offered
 from medalist.training.clock import Clock
 from medalist.training.family import Family, family_of
 from medalist.training.fitting import Piece, fit_model, fit_nested, predict_models
+from medalist.training.pretrained import hub, loading
 from medalist.training.recipe import Recipe
 
 STORING_SECONDS = 0.15
@@ -31,18 +33,39 @@ PREDICTIONS = "predictions.npy"
 
 
 def carry_out(order: Order, received: float) -> None:
-    match order:
-        case Prepare():
-            _settings(family_of(order.recipe), order.recipe)
-            if order.view_settings:
-                view = find_view(order.recipe.view).load()
-                _converted(order.view_settings, view.Settings, f"the {order.recipe.view} view")
-        case BuildView():
-            _build_view(order)
-        case Train():
-            train(order, received)
-        case Predict():
-            _predict(order)
+    if isinstance(order, Prepare):
+        _settings(family_of(order.recipe), order.recipe)
+        if order.view_settings:
+            view = find_view(order.recipe.view).load()
+            _converted(order.view_settings, view.Settings, f"the {order.recipe.view} view")
+        return
+    with loading.copies_of(Path(order.folder)):
+        match order:
+            case Fetch():
+                _fetch(order)
+            case BuildView():
+                _build_view(order, received)
+            case Train():
+                train(order, received)
+            case Predict():
+                _predict(order)
+
+
+def _fetch(order: Fetch) -> None:
+    copy = loading.copy_in(Path(order.folder), order.encoder)
+    is_new = not copy.exists()
+    try:
+        if is_new:
+            hub.copy(order.encoder, copy)
+        (loading.load_timm if loading.is_timm(order.encoder) else loading.load_model)(order.encoder)
+    except Exception as error:
+        if is_new:
+            shutil.rmtree(copy, ignore_errors=True)
+        if order.asked:
+            raise InputError(
+                f"--pretrained: {order.encoder} failed: {hub.first_line(error)}. Name another model."
+            ) from error
+        raise
 
 
 def _settings(family: Family, recipe: Recipe) -> Any:
@@ -63,7 +86,7 @@ def _converted(given: dict[str, Any], kind: Any, owner: str) -> Any:
         raise InputError(f"Settings of {owner}: {error}. Its settings are: {names}.") from error
 
 
-def _build_view(order: BuildView) -> None:
+def _build_view(order: BuildView, received: float) -> None:
     folder, name = RunFolder(Path(order.folder)), order.view
     problem, module = _problem(folder), find_view(name).load()
     schema, rows = storage.load(folder.cached("rows"), tuple[Schema, Rows])
@@ -73,6 +96,10 @@ def _build_view(order: BuildView) -> None:
     stored = folder.load_view_state(name) if folder.view_notes(name).exists() else None
     counts, settings = (train_count, known_count), problem.view_settings.get(kind, {})
     source = Source(schema, rows, *counts, problem.folds, settings, problem.seed, order.threads, position, stored)
+    if order.encoder:
+        source = source._replace(settings=settings | {"pretrained": order.encoder})
+    if order.seconds:
+        source = source._replace(seconds=order.seconds - (time.perf_counter() - received))
     built = module.build(source)
     view, notes = built.view, ViewNotes(built.broken, [])
     if isinstance(view, FeatureTable):

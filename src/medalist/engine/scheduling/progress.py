@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from medalist.engine.execution.orders import BuildView, Order, Train
+from medalist.engine.execution.orders import BuildView, Fetch, Order, Train
 from medalist.engine.folder.record import REFIT
 from medalist.terminal import printable
 
@@ -46,4 +46,6 @@ class Progress:
 def describe(order: Order) -> str:
     if isinstance(order, Train):
         return f"{order.recipe.name} {'on all rows' if order.fold == REFIT else f'fold {order.fold + 1}'}"
+    if isinstance(order, Fetch):
+        return f"fetching {order.encoder}"
     return f"{order.view} view" if isinstance(order, BuildView) else f"loading {order.recipe.family}"

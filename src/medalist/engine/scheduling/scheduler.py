@@ -115,7 +115,8 @@ class Scheduler:
     def _end_trial(self) -> bool:
         """Once every probe has a fold to show, or never will, the rest of the plan follows from them."""
         probes = {name: self.queue.planned(name) for name in self.plan.probes}
-        if self.workers.running and any(not (each.validated_folds or each.stop) for each in probes.values()):
+        awaited = [each for each in probes.values() if not (each.validated_folds or each.stop)]
+        if self.workers.running and not all(self.queue.groundwork.awaits_download(each.recipe) for each in awaited):
             return False
         if self.workers.running and self.follow_ups.fixed:
             # Which folds are in by now is a matter of chance.

@@ -7,16 +7,18 @@ from itertools import count
 
 from msgspec import structs
 
-from medalist.engine.execution.orders import BuildView, Order, Prepare, Train
+from medalist.engine.execution.orders import BuildView, Fetch, Order, Prepare, Train
 from medalist.engine.execution.workers import Outcome
 from medalist.engine.folder.own_code import OWN
 from medalist.engine.folder.record import REFIT, Member, Problem
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.scheduling import slices
+from medalist.engine.scheduling.groundwork import Groundwork
 from medalist.engine.scheduling.lanes import Lanes
 from medalist.engine.scheduling.recipe_state import Done, RecipeState
 from medalist.errors import DamagedError
 from medalist.planning.machines import Machine, fitted
+from medalist.planning.plan import Needs
 from medalist.training.recipe import Claim, Recipe
 
 HANG_STRETCH, HANG_SECONDS, HANG_SHARE = 4, 5, 0.4
@@ -31,12 +33,13 @@ class WorkQueue:
         machines: list[Machine],
         named: tuple[str, ...],
         now: Callable[[], float],
+        needs: Needs | None = None,
     ) -> None:
         """`named` are the only families that the submission may use, if the user named any."""
         self.entries: dict[str, RecipeState] = {}
         self.failures: dict[str, str] = {}
         self._folder, self._folds, self._machines, self._named, self._now = folder, problem.folds, machines, named, now
-        self._building: set[str] = set()
+        self.groundwork = Groundwork(folder, needs or Needs(), now)
         self._prepared: set[str] = set()
         self._planned: set[str] = set()
         self._renamed: dict[str, str] = {}
@@ -55,6 +58,7 @@ class WorkQueue:
             inputs = tuple(self._renamed[name] for name in recipe.inputs)
             name = self._renamed[recipe.name] = self.add(structs.replace(recipe, inputs=inputs)).recipe.name
             self._planned |= set() if recipe.claim.spare else {name}
+            self._clear_of_obstacles(self.entries[name])
         # Earlier calls' work stays in the blend. A stored estimator is code, which only passing it again may run.
         earlier = [each for each in self._stored.values() if each.family in (self._named or [each.family])]
         for recipe in sorted(earlier, key=lambda recipe: (recipe.teacher is not None, len(recipe.inputs))):
@@ -122,24 +126,18 @@ class WorkQueue:
         """Whether there is room for more recipes, with none waiting for a view, memory or several cores."""
         waiting = [entry.recipe for entry in self._lane(gpu=False) if entry.waiting and not entry.complete]
         is_held_up = running and any(
-            recipe.claim.threads > 1
-            or self._building.intersection(recipe.views)
-            or not self.lanes.has_memory(recipe, running)
+            recipe.claim.threads > 1 or self.groundwork.holds_up(recipe) or not self.lanes.has_memory(recipe, running)
             for recipe in waiting
+            if not self.groundwork.awaits_download(recipe)
         )
         return self.lanes.has_room(False, 1, running) and not is_held_up
 
     def record(self, outcome: Outcome) -> None:
         order, error = outcome.order, outcome.reply.error
-        if isinstance(order, BuildView):
-            self._building.remove(order.view)
-            for entry in [entry for entry in self.entries.values() if error and not entry.stop]:
-                if entry.recipe.view == order.view:
-                    self._fail(entry, f"its {order.view} view failed: {error}")
-                elif order.view in entry.recipe.embeddings:
-                    self._replace(
-                        entry, embeddings=tuple(view for view in entry.recipe.embeddings if view != order.view)
-                    )
+        if isinstance(order, Fetch | BuildView):
+            self.groundwork.record(order, error)
+            for entry in list(self.entries.values()):
+                self._clear_of_obstacles(entry)
             return
         entry = self.entries[order.recipe.name]
         if isinstance(order, Train):
@@ -181,11 +179,10 @@ class WorkQueue:
             recipe = entry.recipe
             if entry.is_unstarted_spare and any(not other.claim.spare for other in blocked):
                 break
-            if missing := [view for view in recipe.views if not self._has_view(view)]:
-                for view in (view for view in missing if view not in self._building):
-                    self._building.add(view)
-                    return BuildView(recipe, view, str(self._folder.path), lanes.width(gpu))
-                blocked.append(recipe)
+            if not self.groundwork.is_done(recipe):
+                if groundwork := self.groundwork.next_order(recipe, lanes.width(gpu), seconds_left):
+                    return groundwork
+                blocked += [recipe] * self.groundwork.holds_up(recipe)
             elif (fold := next((fold for fold in entry.waiting if self._is_ready(entry, fold)), None)) is not None:
                 if not (lanes.has_room(gpu, recipe.claim.threads, running) and lanes.has_memory(recipe, running)):
                     return None
@@ -217,9 +214,15 @@ class WorkQueue:
     def _is_ready(self, entry: RecipeState, fold: int) -> bool:
         return entry.can_start(fold) and all(fold in self.entries[name].done for name in entry.recipe.sources)
 
-    def _has_view(self, view: str) -> bool:
-        folder = self._folder
-        return view not in self._building and folder.view_notes(view).exists() and folder.cached(view).exists()
+    def _clear_of_obstacles(self, entry: RecipeState) -> None:
+        """A recipe fails with its own view or encoder, and goes on without any other."""
+        recipe = entry.recipe
+        if entry.stop or entry.complete:
+            return
+        if obstacle := self.groundwork.obstacle(recipe):
+            self._fail(entry, obstacle)
+        elif (usable := self.groundwork.usable(recipe.embeddings)) != recipe.embeddings:
+            self._replace(entry, embeddings=usable)
 
     def _fail(self, entry: RecipeState, reason: str) -> None:
         entry.stop = "failed"

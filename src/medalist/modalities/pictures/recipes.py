@@ -52,8 +52,14 @@ def _offer(situation: Situation, view: str, summary: str, further: dict[str, flo
 
     svm, cnn = recipe("hog", 0.25).claiming(threads=1), recipe("cnn", 1.0)
     plan = [svm, *(recipe(family, weight) for family, weight in further.items()), cnn]
-    if situation.pretrained is not None or "backbone" in situation.named:
-        plan.insert(0, recipe("backbone", 3.0, **({"model": situation.pretrained} if situation.pretrained else {})))
+    if situation.pretrained.insists_on("pictures") or "backbone" in situation.named:
+        plan.insert(
+            0,
+            recipe(
+                "backbone",
+                3.0,
+            ),
+        )
     plan = [*(recipe(family, 0.5) for family in BASELINES if family in situation.named), *plan]
     if not family_of(svm).affordable(situation):
         probe = structs.replace(cnn, name=f"{cnn.name}-brief", refit="never").claiming(weight=0.15, folds=1)

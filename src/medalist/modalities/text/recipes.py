@@ -19,7 +19,7 @@ def offers(situation: Situation) -> list[Offer]:
         plan.append(Recipe("bag", "bag", "content-words", claim=Claim(3), refit="never"))
     if situation.train_count > LARGE_ROWS and situation.text_bytes > CHARACTERS_A_SECOND * situation.core_seconds:
         plan = [recipe.claiming(folds=min(situation.cpus, situation.fold_count)) for recipe in plan]
-    encoders = _pretrained_recipes(situation) if situation.named or situation.pretrained is not None else []
+    encoders = _pretrained_recipes(situation) if situation.named or situation.pretrained.insists_on("text") else []
     # Beside side tables the table is wide already.
     replaced = ("text",) if situation.schema.side_columns else ()
     return [Offer(plan, [PROBE], replaces=replaced, extras=encoders, finishes_early=True)]
@@ -58,7 +58,7 @@ def _recipe(
 
 
 def _pretrained_recipes(situation: Situation) -> list[Recipe]:
-    tuned = {"pretrained": situation.pretrained or ""}
+    tuned = {"pretrained": situation.pretrained.choose("text", "") or ""}
     return [
         Recipe("frozen-encoder", "frozen-encoder", "embeddings", claim=Claim(2), refit="never"),
         Recipe("tuned-encoder", "tuned-encoder", "raw-text", tuned, Claim(2, spare=True), refit="never"),
