@@ -52,6 +52,14 @@ class Embedding(Struct, frozen=True):
     """A view that the table's models can read as further columns."""
 
     vectors: np.ndarray
+    summary: np.ndarray | None = None
+    """What the table reads in place of vectors that are too long for it."""
+    last_layer: int | None = None
+    """Of vectors from several layers of an encoder: how many of the first columns come from its last."""
+
+    @property
+    def columns(self) -> np.ndarray:
+        return self.vectors if self.summary is None else self.summary
 
 
 class Shown(Protocol):

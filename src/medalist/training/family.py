@@ -51,6 +51,8 @@ class Family:
     """Its first folds show what it is worth, so it may be dropped after them."""
     yardstick: bool = False
     """It is so plain a rule that its score is shown beside `cv`."""
+    keeps_time: bool = True
+    """It sizes its work to its slice, so a unit that runs far past that hangs."""
     encoder_setting: str = "pretrained"
     """The setting that names its pretrained model, if it has one."""
     attends: bool = False

@@ -24,6 +24,12 @@ def as_classes(job: Job[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None
     return rows, labels, np.bincount(labels, targets * job.weight[rows]) / np.bincount(labels, job.weight[rows])
 
 
+def spread_targets(job: Job[Any], rows: np.ndarray) -> np.ndarray:
+    """The targets laid out as predictions are, for least squares."""
+    heads = zip(job.targets[rows].T[..., None], job.class_counts, strict=True)
+    return np.hstack([y == np.arange(count) if count else y for y, count in heads], dtype=np.float32)
+
+
 def log_prior(labels: np.ndarray, weight: np.ndarray, classes: int) -> np.ndarray:
     masses = np.bincount(labels, weight, classes) + 0.01
     return np.log(masses / masses.sum()).astype(np.float32)

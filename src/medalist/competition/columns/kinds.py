@@ -15,6 +15,7 @@ from medalist.files.numeric_dates import SMALLEST_DATE, date_evidence
 from medalist.files.profile import Profile, profile_columns
 
 _FEW_VALUES = 50
+_MOST_KNOWN_PHRASES = 0.1
 _KINDS_OF_THING = ("class", "type", "group", "category", "kind", "dept", "department")
 # YYYYMM, less a few zeros for missing dates.
 _SHORTEST_DATES = 4
@@ -40,6 +41,13 @@ def infer_columns(
     for name, profile in profiles.items():
         kind, reason = codes.get(name) or _by_values(profile)
         unique = profile.distinct == profile.filled
+        if (
+            kind == "category"
+            and name not in keys
+            and test is not None
+            and _holds_new_phrases(train[name], test[name], profile)
+        ):
+            kind, reason = "text", "phrases that are new in test"
         if kind != "datetime" and _is_saved_index(name, profiles):
             kind, reason = "ignored", "the row index that pandas or R saved"
         elif name in categories and kind in {"number", "text", "id"}:
@@ -55,6 +63,14 @@ def infer_columns(
             Column(name, kind, reason, form="boolean" if profile.boolean == 1 else "code" if coded else "plain")
         )
     return columns
+
+
+def _holds_new_phrases(train: pl.Series, test: pl.Series, profile: Profile) -> bool:
+    """As a category, such a column would say nothing of the test rows."""
+    if profile.spaced < 0.3 or profile.distinct <= _FEW_VALUES or test.count() < _FEW_VALUES:
+        return False
+    known = test.drop_nulls().cast(pl.String).is_in(train.cast(pl.String).unique().implode())
+    return bool(known.sum() < _MOST_KNOWN_PHRASES * len(known))
 
 
 def _is_saved_index(name: str, profiles: dict[str, Profile]) -> bool:

@@ -176,7 +176,7 @@ def _read_by(recipe: Recipe, path_of: Callable[[str], Path], predictions: list[n
     for name, values in zip(recipe.inputs, predictions, strict=True):
         view = view.with_numbers(name, PREDICTED, values)
     for name in recipe.embeddings:
-        view = view.with_numbers(name, EMBEDDED, _view(path_of(name)).vectors)
+        view = view.with_numbers(name, EMBEDDED, _view(path_of(name)).columns)
     return view
 
 

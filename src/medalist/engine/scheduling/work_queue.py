@@ -19,10 +19,13 @@ from medalist.engine.scheduling.recipe_state import Done, RecipeState
 from medalist.errors import DamagedError
 from medalist.planning.machines import Machine, fitted
 from medalist.planning.plan import Needs
+from medalist.training.family import family_of
 from medalist.training.recipe import Claim, Recipe
 
 HANG_STRETCH, HANG_SECONDS, HANG_SHARE = 4, 5, 0.4
 """A unit hangs once it has taken this many times its slice and some seconds more, and this share of the time left."""
+STOPGAP_SHARE = 0.25
+"""Of the time left: the longest unit that starts while others wait for a slow download."""
 
 
 class WorkQueue:
@@ -118,7 +121,7 @@ class WorkQueue:
     def patience(self, order: Order, seconds_left: float) -> float:
         """How long `order` may run before it is taken to hang. Only other recipes' need of its core limits that."""
         others_wait = any(entry.waiting for name, entry in self.entries.items() if name != order.recipe.name)
-        if not (isinstance(order, Train) and (others_wait or self._held_weight)):
+        if not (isinstance(order, Train) and family_of(order.recipe).keeps_time and (others_wait or self._held_weight)):
             return math.inf
         return max(HANG_STRETCH * order.seconds + HANG_SECONDS, HANG_SHARE * seconds_left)
 
@@ -200,6 +203,10 @@ class WorkQueue:
                 entry, self._lane(gpu), self.free_time(seconds_left, gpu), self._held_weight
             )
             entry.stop = None if entry.unit_seconds else "no time"
+            if entry.unit_seconds and any(
+                self.groundwork.awaits_download(each.recipe) for each in self.entries.values()
+            ):
+                entry.unit_seconds = min(entry.unit_seconds, STOPGAP_SHARE * seconds_left)
         if entry.stop or (seconds := slices.for_unit(entry, fold, self.lanes.width(gpu), seconds_left)) is None:
             return None
         self._folder.save_recipe(recipe)

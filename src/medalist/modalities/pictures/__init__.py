@@ -5,7 +5,9 @@ from typing import Any
 from medalist.features.view import ViewSpec
 from medalist.files.kinds import ColumnKind
 from medalist.modalities import table
+from medalist.modalities.pictures.pretrained.choice import LADDER
 from medalist.training.family import NETWORK, Family
+from medalist.training.pretrained.heads import head_families
 from medalist.training.recipe import Planner, Situation
 
 MOST_SVM_ROWS = 100_000
@@ -37,7 +39,15 @@ def families(view: str) -> list[Family]:
         ),
         network("mlp", "The classic baseline: two hidden layers of 1,000 on raw pixels"),
         network("lenet", "The classic baseline: two 5x5 convolutions and 500 units, on 28 px"),
-        network("backbone", "A pretrained timm network (with --pretrained)", needs=("timm",), trains_as_team=True),
+        Family(
+            name="backbone",
+            views=(view,),
+            module=f"{__name__}.pretrained.backbone",
+            about="A pretrained picture network, fine-tuned",
+            trains_as_team=True,
+            encoder_setting="model",
+            **NETWORK,
+        ),
         Family(name="forest", views=(view,), module=f"{table.__name__}.models.forest", about="A random forest"),
     ]
 
@@ -48,5 +58,25 @@ OFFERS = (
     Planner(f"{__name__}.recipes:offers"),
     ViewSpec("images", f"{__name__}.images", shows_rows=True),
     ViewSpec("image-summary", f"{__name__}.summary:of_images", view_type="medalist.features.view:Embedding"),
+    ViewSpec(
+        "photos",
+        f"{__name__}.pretrained.photos",
+        f"{__name__}.pretrained.photo_view:Photos",
+        shows_rows=True,
+        encodes="pictures",
+    ),
     *families("images"),
+    *LADDER,
+    *head_families("photos"),
+    Family(
+        name="second-look",
+        views=("photos",),
+        module=f"{__name__}.pretrained.second_look",
+        about="A kernel on a pretrained encoder that looks closer at doubtful pictures",
+        runtime="torch",
+        gpu=True,
+        joint=True,
+        prunable=True,
+        keeps_time=False,
+    ),
 )

@@ -14,6 +14,8 @@ from medalist.modalities.pictures.depth import Ranges, deep_values, to_bytes, us
 Shape = tuple[int, int, int]
 
 SAMPLED_FILES = 64
+DECODED_ROWS = 8
+UNSEEN_STRETCH = 1.05
 SAMPLED_VALUES_A_FILE = 4096
 # What Pillow's decoders raise on damaged files.
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error, Image.DecompressionBombError)
@@ -42,8 +44,10 @@ def typical_shape(paths: Sequence[str | None], ranges: Ranges) -> Shape | None:
     return int(np.median(heights)), int(np.median(widths)), 3 if any(colours) else 1
 
 
-def decode(paths: Sequence[str | None], shape: Shape, threads: int, ranges: Ranges) -> tuple[np.ndarray, np.ndarray]:
-    """uint8 (files, *shape), each stretched to fit, and a mask of the unreadable ones, which are black."""
+def decode(
+    paths: Sequence[str | None], shape: Shape, threads: int, ranges: Ranges, stretch: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 (files, *shape), each stretched or padded to fit, and a mask of the unreadable ones, which are black."""
     height, width, channels = shape
     pixels, broken = np.zeros((len(paths), *shape), np.uint8), np.zeros(len(paths), np.bool_)
 
@@ -53,12 +57,29 @@ def decode(paths: Sequence[str | None], shape: Shape, threads: int, ranges: Rang
             if image is None:
                 broken[row] = True
             else:
-                fitted = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+                size = width, height
+                fitted = (
+                    image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2) if stretch else _padded(image, size)
+                )
                 pixels[row] = np.asarray(fitted).reshape(shape)
 
     # Small images spend their time in Python, where threads only contend.
-    map_chunks(decode_chunk, len(paths), threads if height * width > 48 * 48 else 1)
+    map_chunks(decode_chunk, len(paths), threads if height * width > 48 * 48 else 1, DECODED_ROWS)
     return pixels, broken
+
+
+def _padded(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """In its own proportions, on the colour of its edge."""
+    scales = size[0] / image.width, size[1] / image.height
+    if max(scales) < UNSEEN_STRETCH * min(scales):
+        return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    width, height = (max(round(side * min(scales)), 1) for side in image.size)
+    image = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+    pixels = np.atleast_3d(np.asarray(image))
+    edge = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
+    canvas = Image.new(image.mode, size, tuple(map(int, edge)))
+    canvas.paste(image, ((size[0] - width) // 2, (size[1] - height) // 2))
+    return canvas
 
 
 def _summary(path: str, ranges: Ranges) -> tuple[int, int, bool] | None:

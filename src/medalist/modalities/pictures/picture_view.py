@@ -16,13 +16,18 @@ if TYPE_CHECKING:
 Size = tuple[int, int]
 
 CLASSIC_SIDE = 28
+LONGEST_SIDE = 4096
 LONGEST_MATRIX_SIDE = 64
 
 
 class PictureView(Struct, frozen=True):
     def pictures(self, rows: np.ndarray, side: int | None = None) -> np.ndarray:
-        """uint8 (rows, height, width, channels). `side` is a wish: drawings meet it, images keep their own size."""
+        """uint8 (rows, height, width, channels). `side` is a wish, which only drawings always meet."""
         raise NotImplementedError
+
+    def reads_files(self, side: int) -> bool:
+        """Whether pictures of that longer side are decoded when they are asked for."""
+        return False
 
     def matrix(self, rows: np.ndarray) -> np.ndarray:
         """Raw pixels from 0 to 1, float32 (rows, pixels); of large images, a regular sample."""
@@ -40,7 +45,7 @@ class PictureView(Struct, frozen=True):
 
     def size_within(self, side: int) -> Size:
         """The pictures' own height and width, shrunk to hold no more pixels than a square of `side`."""
-        height, width = self.pictures(np.arange(0), side).shape[1:3]
+        height, width = self.pictures(np.arange(0), LONGEST_SIDE).shape[1:3]
         scale = min(side / (height * width) ** 0.5, 1)
         return max(round(height * scale), 2), max(round(width * scale), 2)
 

@@ -5,7 +5,9 @@ from typing import Any
 from medalist.features.steps import Step
 from medalist.features.view import ViewSpec
 from medalist.metrics.task import total_width
+from medalist.modalities.text.encoders import ENGLISH, MULTILINGUAL
 from medalist.training.family import NETWORK, Family, Ranges
+from medalist.training.pretrained.heads import head_families
 from medalist.training.recipe import Planner, Situation
 
 BYTES_A_CHARACTER = {"words": 6, "characters": 15, "stems": 6, "skeletons": 15, "skips": 15, "content-words": 6}
@@ -53,13 +55,13 @@ def _family(name: str, module: str, about: str, *views: str, **traits: Any) -> F
     )
 
 
-_ENCODER = NETWORK | {"needs": ("transformers",)}
-
 OFFERS = (
     Planner(f"{__name__}.recipes:offers"),
     *(ViewSpec(name, f"{__name__}.views.ngram_views:{name.replace('-', '_')}") for name in BYTES_A_CHARACTER),
     ViewSpec("raw-text", f"{__name__}.views.raw_text"),
-    ViewSpec("embeddings", f"{__name__}.views.embeddings"),
+    ViewSpec(
+        "embeddings", f"{__name__}.views.embeddings", view_type="medalist.features.view:Embedding", encodes="text"
+    ),
     Step("text", f"{__name__}.views.summary"),
     _family(
         "naive-bayes",
@@ -75,19 +77,9 @@ OFFERS = (
     _family(
         "bag", "bag", "The classic baseline: averaged word embeddings and a dense layer", "content-words", **NETWORK
     ),
+    *(rung.encoder for rung in (*ENGLISH, *MULTILINGUAL)),
+    *head_families("embeddings"),
     _family(
-        "frozen-encoder",
-        "frozen_encoder",
-        "A small network on a pretrained encoder's embeddings (with --pretrained)",
-        "embeddings",
-        **_ENCODER,
-    ),
-    _family(
-        "tuned-encoder",
-        "tuned_encoder",
-        "A pretrained encoder, fine-tuned (with --pretrained)",
-        "raw-text",
-        trains_as_team=True,
-        **_ENCODER,
+        "tuned-encoder", "tuned_encoder", "A pretrained encoder, fine-tuned", "raw-text", trains_as_team=True, **NETWORK
     ),
 )

@@ -2,10 +2,25 @@
 
 from typing import Any
 
+import numpy as np
+from msgspec import structs
+
+from medalist.modalities.text.encoders import Prospect, prospect
 from medalist.training.recipe import LARGE_ROWS, Claim, Offer, Recipe, Situation
 
 CHARACTERS_A_SECOND = 80_000
 """With more text than this for each core-second, the n-gram models cannot all run every fold."""
+NGRAM_BYTES_A_SECOND = 36_000
+"""What a core gets through, with every n-gram model on every fold."""
+MOST_COLUMNS_BESIDE = 4
+"""With no more other columns than this, the text is taken to be what the task is about."""
+LEADING_SHARE, FOLLOWING_SHARE = 0.85, 0.3
+LEADING_WEIGHT, FOLLOWING_WEIGHT = 50.0, 4.0
+"""An encoder's part of the budget, and its claim, where the text leads and where it does not."""
+LEAST_ENCODER_SECONDS = 100
+"""In core-seconds. With fewer, starting an encoder takes more than it gives."""
+FEWEST_EPOCHS, EPOCHS_A_FOLD = 0.7, 1.5
+MOST_THREADS = 8
 
 WEIGHTED: dict[str, Any] = {"ratio_power": 1.0, "rarity_power": 0.3}
 PROBE = Recipe("linear-words", "linear", "words", {"longest": 2}, Claim(1.5), refit="beside", nested=True)
@@ -19,10 +34,10 @@ def offers(situation: Situation) -> list[Offer]:
         plan.append(Recipe("bag", "bag", "content-words", claim=Claim(3), refit="never"))
     if situation.train_count > LARGE_ROWS and situation.text_bytes > CHARACTERS_A_SECOND * situation.core_seconds:
         plan = [recipe.claiming(folds=min(situation.cpus, situation.fold_count)) for recipe in plan]
-    encoders = _pretrained_recipes(situation) if situation.named or situation.pretrained.insists_on("text") else []
     # Beside side tables the table is wide already.
     replaced = ("text",) if situation.schema.side_columns else ()
-    return [Offer(plan, [PROBE], replaces=replaced, extras=encoders, finishes_early=True)]
+    offer = Offer(plan, [PROBE], replaces=replaced, finishes_early=True)
+    return [_with_encoder(offer, found, situation) if (found := prospect(situation)) else offer]
 
 
 def _ngram_recipes() -> list[Recipe]:
@@ -57,9 +72,41 @@ def _recipe(
     return Recipe(name, family, view, settings, Claim(weight, spare), refit="only")
 
 
-def _pretrained_recipes(situation: Situation) -> list[Recipe]:
-    tuned = {"pretrained": situation.pretrained.choose("text", "") or ""}
-    return [
-        Recipe("frozen-encoder", "frozen-encoder", "embeddings", claim=Claim(2), refit="never"),
-        Recipe("tuned-encoder", "tuned-encoder", "raw-text", tuned, Claim(2, spare=True), refit="never"),
-    ]
+def _with_encoder(offer: Offer, encoder: Prospect, situation: Situation) -> Offer:
+    """N-grams keep the time that they need, as they alone hear an author's style. An encoder gets what is left."""
+    schema = situation.schema
+    is_pair = len(schema.names("text")) > 1
+    others = [column for column in schema.columns if column.kind not in {"text", "id", "ignored"}]
+    leads = len(others) <= MOST_COLUMNS_BESIDE and not (schema.special or schema.side_columns)
+    counting = 0 if is_pair else situation.text_bytes / NGRAM_BYTES_A_SECOND / situation.core_seconds
+    room = LEADING_SHARE - counting if leads else FOLLOWING_SHARE
+    epochs = (room - encoder.reading / 2) / encoder.epoch
+    has_time = situation.core_seconds >= LEAST_ENCODER_SECONDS
+    tunes = has_time and epochs >= FEWEST_EPOCHS
+    embeds = has_time and encoder.reading < (room / 6 if tunes else room / 2)
+    offer = structs.replace(offer, encoders=dict.fromkeys(("embeddings", "tuned-encoder"), encoder.name))
+    if embeds or (encoder.asked and not tunes) or situation.named:
+        heads = [
+            Recipe("frozen-kernel", "frozen-kernel", "embeddings", claim=Claim(1.5), refit="only"),
+            Recipe("frozen-encoder", "frozen-encoder", "embeddings", claim=Claim(1.5), refit="never"),
+        ]
+        share = float(np.clip(3 * encoder.reading, room / 6, 0.5))
+        offer = structs.replace(offer, extras=heads, embeddings=("embeddings",), view_shares={"embeddings": share})
+    if tunes or encoder.asked:
+        tuned = _tuned(situation, epochs).claiming(
+            weight=LEADING_WEIGHT if leads else FOLLOWING_WEIGHT, spare=not tunes
+        )
+        recipes = (
+            [each.claiming(spare=False) for each in offer.recipes] if tunes and leads and not is_pair else offer.recipes
+        )
+        offer = structs.replace(offer, recipes=recipes, extras=[*offer.extras, tuned])
+    return offer
+
+
+def _tuned(situation: Situation, epochs: float) -> Recipe:
+    """One model that is trained well beats two that are not, so further folds come only with the time for them."""
+    folds = int(np.clip(epochs / EPOCHS_A_FOLD, 1, situation.fold_count))
+    at_once = min(folds, situation.gpus or situation.cpus)
+    threads = min(max(situation.cpus // at_once, 1), MOST_THREADS)
+    whole_turns = folds if folds == situation.fold_count else folds // at_once * at_once
+    return Recipe("tuned-encoder", "tuned-encoder", "raw-text", {}, Claim(folds=whole_turns, threads=threads), "never")

@@ -10,10 +10,10 @@ from msgspec import Meta, Struct
 from torch import Tensor, nn
 
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
-from medalist.modalities.pictures.models.pace import Pace, measure_pace
 from medalist.modalities.pictures.models.warps import fixed_warps, random_warps
 from medalist.training.bounds import Count, Fraction, Positive
 from medalist.training.job import CurvePoint, Job
+from medalist.training.pace import Pace, measure_pace
 from medalist.training.torch_loop import Batcher, Schedule, best_device, infer, train
 from medalist.training.torch_optimiser import Muon
 
@@ -69,6 +69,7 @@ def train_augmented(
     inputs: Inputs,
     pace: Pace,
     schedule: Schedule | None = None,
+    prefetch: bool = False,
 ) -> tuple[np.ndarray, list[CurvePoint]]:
     """Gives the test warps and the curve. `schedule` sets the rates; by default Muon trains `network.body`."""
     random = np.random.default_rng(job.seed)
@@ -83,6 +84,7 @@ def train_augmented(
         epochs=settings.epochs,
         label_smoothing=settings.label_smoothing,
         half_precision=True,
+        prefetch=prefetch,
         prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * PREDICTION_MARGIN,
     )
 
@@ -93,10 +95,15 @@ def train_augmented(
 
 
 def predict_augmented(
-    network: nn.Module, inputs: Inputs, test_warps: np.ndarray, rows: np.ndarray, class_counts: tuple[int, ...]
+    network: nn.Module,
+    inputs: Inputs,
+    test_warps: np.ndarray,
+    rows: np.ndarray,
+    class_counts: tuple[int, ...],
+    batch_rows: int = 128,
 ) -> np.ndarray:
     # Small batches keep a layer's output in the processor's cache.
-    size = 128 if best_device().type == "cpu" else 512
+    size = batch_rows if best_device().type == "cpu" else 4 * batch_rows
     views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size) for warp in test_warps)
     return reduce(np.add, views) / len(test_warps)
 

@@ -105,7 +105,9 @@ def fit(job: Job[PictureView], settings: Settings) -> Fit[Weights]:
     network = Network(shape, total_width(job.class_counts), augmented.dropout(job, settings))
     inputs = partial(job.view.reader().planes, size=shape.size)
     pace = augmented.pace_of(job, settings, network, inputs)
-    test_warps, curve = augmented.train_augmented(job, settings, network, inputs, pace)
+    test_warps, curve = augmented.train_augmented(
+        job, settings, network, inputs, pace, prefetch=job.view.reads_files(max(shape.size))
+    )
     return Fit(Weights(shape, job.class_counts, test_warps, export_tensors(network)), curve=curve)
 
 

@@ -12,15 +12,19 @@ from scipy.linalg import cholesky, solve_triangular
 from medalist.metrics.task import head_slices, softmax, total_width
 from medalist.modalities.pictures.models.gradients import BATCH_ROWS, histograms
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
-from medalist.modalities.pictures.models.pace import seconds_for
 from medalist.modalities.pictures.picture_view import PictureView
 from medalist.training.bounds import Count, Positive
 from medalist.training.job import Fit, Job, row_losses
+from medalist.training.pace import seconds_for
+from medalist.training.readout import spread_targets
 from medalist.training.torch_loop import start
 
 SHARPNESSES = np.geomspace(2, 200, 30, dtype=np.float32)
 MOST_CALIBRATING_ROWS = 1000
-FEWEST_ROWS = 20
+FEWEST_ROWS = 1000
+"""They take a tenth of a second, and fewer would teach it little."""
+LEAST_CLOCK_SHARE = 0.6
+"""It plans with this much of its time, even where a first run has spent more on compiling."""
 CANDIDATES_PER_ROW = 6
 RANDOM_SHARE = 0.4
 KERNEL_ROWS = 512
@@ -94,7 +98,7 @@ def _solve(job: Job[PictureView], rows: np.ndarray, settings: Settings, mirror: 
     system[np.diag_indices(len(rows))] += settings.penalty / job.weight[rows].clip(1e-3, 3)
     # The transpose is in LAPACK's order, so the factor takes its place in memory.
     factor = cholesky(system.T, overwrite_a=True, check_finite=False).T
-    targets = _spread_targets(job, rows)
+    targets = spread_targets(job, rows)
     intercepts = targets.mean(0)
     whitened = solve_triangular(factor, targets - intercepts, lower=True, check_finite=False)
     # The factor's lower left block predicts the last rows from the others, which calibrates for free.
@@ -122,12 +126,8 @@ def _affordable_rows(job: Job[PictureView], settings: Settings, passes: int) -> 
     products = counts**3 / 4 + (counts**2 + pairs) * total_width(job.class_counts)
     seconds = passes * describing * (counts + candidates + job.rows_to_predict)
     seconds += pairing * (pairs + products / features.shape[1])
-    return int(counts[(counts <= FEWEST_ROWS) | (seconds * 1.4 < job.clock.left())].max())
-
-
-def _spread_targets(job: Job[PictureView], rows: np.ndarray) -> np.ndarray:
-    heads = zip(job.targets[rows].T[..., None], job.class_counts, strict=True)
-    return np.hstack([y == np.arange(count) if count else y for y, count in heads], dtype=np.float32)
+    left = max(job.clock.left(), LEAST_CLOCK_SHARE * job.clock.seconds)
+    return int(counts[(counts <= FEWEST_ROWS) | (seconds * 1.4 < left)].max())
 
 
 def _sharpness(job: Job[PictureView], scores: np.ndarray, targets: np.ndarray) -> np.ndarray:

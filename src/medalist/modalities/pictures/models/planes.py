@@ -16,6 +16,7 @@ from medalist.training.torch_loop import best_device
 CELLS = 7
 DIRECTIONS = 8
 HISTOGRAM_SIDE = 28
+LIGHT = 0.08
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,15 @@ def warped_pictures(view: PictureView, rows: np.ndarray, warps: np.ndarray, *_: 
     # MPS has no border padding.
     padding = "zeros" if pictures.is_mps else "border"
     return channels_last(functional.grid_sample(pictures, grid, padding_mode=padding, align_corners=False))
+
+
+def jittered(pictures: Tensor, random: np.random.Generator, strength: float) -> Tensor:
+    """As under other light. Hues stay, since they may be the answer."""
+    factors = torch.from_numpy(random.lognormal(0, LIGHT * strength, (3, len(pictures), 1, 1, 1))).float()
+    brightness, contrast, saturation = factors.to(pictures.device)
+    grey = pictures.mean(1, keepdim=True)
+    middle = grey.mean((2, 3), keepdim=True)
+    return (brightness * (middle + contrast * (grey - middle + saturation * (pictures - grey)))).clamp(0, 1)
 
 
 def channels_last(pictures: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ X_TERM, Y_TERM, CONSTANT = range(3)
 
 # The spread of each distortion at strength 1.
 TURN, ZOOM, STRETCH, SHEAR, SHIFT, BEND = 0.12, 0.07, 0.07, 0.1, 0.06, 0.025
+CROP = 0.25
 
 # Turn and zoom of the views that a prediction averages, most useful first.
 TEST_VIEWS = ((0.0, 1.0), (0.08, 0.95), (-0.08, 0.95), (0.0, 1.06))
@@ -44,6 +45,14 @@ def random_warps(random: np.random.Generator, count: int, strength: float, mirro
     warps[:, CONSTANT + 1 :] = random.normal(0, BEND * strength, (count, TERMS - CONSTANT - 1, 2))
     if mirror:
         warps[random.random(count) < 0.5, :, 0] *= -1
+    return warps
+
+
+def cropped(warps: np.ndarray, random: np.random.Generator, strength: float) -> np.ndarray:
+    """Each shows only a part of its picture, as if the photographer had stood closer."""
+    kept = 1 - random.uniform(0, min(CROP * strength, 0.5), len(warps)).astype(np.float32)
+    warps = warps * kept[:, None, None]
+    warps[:, CONSTANT] += (1 - kept[:, None]) * random.uniform(-1, 1, (len(warps), 2))
     return warps
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from msgspec import Struct
 
 COLUMN_BREAK = " \x1f "
+CONTEXT_BREAK = "\x1e"
 LONGEST_TEXT = 100_000
 MOST_CHARACTERS = 40_000_000
 

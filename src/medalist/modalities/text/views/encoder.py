@@ -1,61 +1,88 @@
-"""A pretrained transformer that turns a text into one vector. Nothing else in the package downloads text models."""
+"""A pretrained transformer, and texts as its tokens."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from medalist.errors import InputError
-from medalist.modalities.text.views.cleaning import COLUMN_BREAK
+from medalist.features.ragged import offsets_of, spans
+from medalist.modalities.text.views.cleaning import COLUMN_BREAK, CONTEXT_BREAK
+from medalist.training.pretrained.loading import load_model, load_tokeniser
 
-ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-MOST_TOKENS = 128
-BATCH_ROWS = 32
-
-
-def choose_model(asked: str, english: bool) -> str:
-    return asked or (ENGLISH_MODEL if english else MULTILINGUAL_MODEL)
+MOST_TOKENS = 512
+TOKENISED_ROWS = 2000
+PADDING, OTHER, FIRST, SECOND = range(4)
+"""What a token belongs to. FIRST and SECOND are the texts of a pair."""
 
 
-class Encoder(nn.Module):
+class Tokens(NamedTuple):
+    ids: np.ndarray
+    parts: np.ndarray
+    starts: np.ndarray
+    padding_id: int
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def batch(self, places: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The ids and the parts of some texts, padded to the longest."""
+        lengths = self.starts[places + 1] - self.starts[places]
+        filled, taken = np.arange(lengths.max()) < lengths[:, None], spans(self.starts[places], lengths)[1]
+        ids, parts = np.full(filled.shape, self.padding_id), np.full(filled.shape, PADDING)
+        ids[filled], parts[filled] = self.ids[taken], self.parts[taken]
+        return torch.from_numpy(ids), torch.from_numpy(parts)
+
+    def batches(self, most_tokens: int) -> list[np.ndarray]:
+        """The places of all texts, with those of like length together."""
+        order = np.argsort(self.lengths, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.lengths[order].cumsum() // most_tokens)) + 1)
+
+
+class TextEncoder(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
-        try:
-            import transformers
-        except ImportError as error:
-            raise InputError(
-                "--pretrained needs an extra. In medalist's folder: pip install '.[pretrained]'"
-            ) from error
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            self.tokeniser = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self.model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False).float()
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"--pretrained: cannot load the text encoder {name!r}. Give a model's name on Hugging Face or, "
-                f"offline, a folder that holds it. ({str(error).splitlines()[0]})"
-            ) from error
-        self.tokeniser.pad_token = self.tokeniser.pad_token or self.tokeniser.eos_token
-        self.width: int = self.model.config.hidden_size
+        self.tokeniser, model = load_tokeniser(name), load_model(name)
+        self.model = model.get_encoder() if model.config.is_encoder_decoder else model
+        self.width: int = model.config.hidden_size
+        # RoBERTa's positions begin at 2.
+        positions = getattr(model.config, "max_position_embeddings", None) or MOST_TOKENS
+        self.most_tokens: int = min(MOST_TOKENS, self.tokeniser.model_max_length, positions - 2 * (positions != 512))
 
-    def tokenise(self, texts: list[str]) -> tuple[Tensor, ...]:
-        separated = [text.replace(COLUMN_BREAK, f" {self.tokeniser.sep_token or '|'} ") or "." for text in texts]
-        batch = self.tokeniser(separated, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt")
-        return batch["input_ids"], batch["attention_mask"]
+    def forward(self, ids: Tensor, parts: Tensor) -> Tensor:
+        """A vector for each token."""
+        return self.model(input_ids=ids, attention_mask=(parts != PADDING).long()).last_hidden_state.float()
 
-    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        states = self.model(input_ids=tokens, attention_mask=mask).last_hidden_state
-        return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+    def tokenise(self, texts: list[str], most_tokens: int, paired: bool = False) -> Tokens:
+        """Of a pair, the longer text is cut first."""
+        ids, parts = [], []
+        for first in range(0, len(texts), TOKENISED_ROWS):
+            chunk = texts[first : first + TOKENISED_ROWS]
+            halves = [text.partition(COLUMN_BREAK)[::2] if paired else (text,) for text in chunk]
+            found = self.tokeniser(
+                *([self._separated(text) for text in side] for side in zip(*halves, strict=True)),
+                truncation=True,
+                max_length=min(most_tokens, self.most_tokens),
+                return_offsets_mapping=paired,
+            )
+            for row, (text, *_) in enumerate(halves):
+                ids.append(np.array(found["input_ids"][row], np.int32))
+                parts.append(_parts(found, row, text) if paired else np.full(len(ids[-1]), OTHER, np.int8))
+        starts = offsets_of(list(map(len, ids)))
+        return Tokens(np.concatenate(ids), np.concatenate(parts), starts, self.tokeniser.pad_token_id)
 
-    @torch.no_grad()
-    def embed(self, texts: list[str]) -> np.ndarray:
-        """Unit vectors. Texts of like length share a batch, which saves most of the padding."""
-        device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self.to(device).eval()
-        vectors, by_length = np.empty((len(texts), self.width), np.float32), np.argsort([len(text) for text in texts])
-        for first in range(0, len(texts), BATCH_ROWS):
-            rows = by_length[first : first + BATCH_ROWS]
-            batch = self.tokenise([texts[row] for row in rows])
-            vectors[rows] = nn.functional.normalize(self(*(tensor.to(device) for tensor in batch))).cpu().numpy()
-        return vectors
+    def _separated(self, text: str) -> str:
+        """A context's mark gives way to one character, which leaves every place in the text as it was."""
+        return text.replace(CONTEXT_BREAK, ":").replace(COLUMN_BREAK, f" {self.tokeniser.sep_token or '|'} ") or "."
+
+
+def mean_over(states: Tensor, chosen: Tensor) -> Tensor:
+    return (states * chosen[..., None]).sum(1) / chosen.sum(1, keepdim=True).clamp(min=1)
+
+
+def _parts(found: Any, row: int, first_text: str) -> np.ndarray:
+    context_end = first_text.find(CONTEXT_BREAK)
+    tokens = zip(found.sequence_ids(row), found["offset_mapping"][row], strict=True)
+    parts = [SECOND if side else FIRST if side == 0 and start > context_end else OTHER for side, (start, _) in tokens]
+    return np.array(parts, np.int8)

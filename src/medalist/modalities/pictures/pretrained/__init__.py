@@ -1,0 +1,1 @@
+"""Pretrained encoders on pictures: frozen, looking twice, and fine-tuned."""
