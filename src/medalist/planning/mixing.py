@@ -91,6 +91,9 @@ def mixed(offers: list[Offer], situation: Situation) -> tuple[list[Recipe], Tria
             probes = [*probes, first, together] if probes and embeddings else probes or [together]
         probes = list({probe.name: probe.claiming(spare=False) for probe in probes}.values())
         rest = [recipe for recipe in offer.recipes if recipe.name not in {probe.name for probe in probes}]
+        rest = [
+            structs.replace(each, embeddings=embeddings) if family_of(each).weighs_embeddings else each for each in rest
+        ]
         separated.append(structs.replace(offer, probes=probes, recipes=rest))
     even = 1 / max(sum(bool(offer.recipes) for offer in separated), 1)
     probes = [

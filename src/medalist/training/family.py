@@ -47,6 +47,8 @@ class Family:
     """It is a network large enough for several processes of a cluster to train together."""
     reads_other_kinds: bool = False
     """It takes other kinds of data's predictions and embeddings as further columns of the table."""
+    weighs_embeddings: bool = False
+    """It learns how much each embedding counts, so it is given them all."""
     prunable: bool = False
     """Its first folds show what it is worth, so it may be dropped after them."""
     yardstick: bool = False

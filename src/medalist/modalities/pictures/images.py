@@ -20,6 +20,9 @@ LONGEST_SIDE = 224
 SMALLEST_SHRUNK_SIDE = 32
 MOST_BYTES = 1 << 28
 DECODING_THREADS = 4
+SAMPLED_ROWS = 100
+MOST_INK_MIDTONES = 0.2
+"""Handwriting has a tenth of its pixels between dark and light, and pictures of things a third or more."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -75,6 +78,12 @@ class View(PictureView, frozen=True):
 
     def reads_files(self, side: int) -> bool:
         return self.files is not None and side > max(self.pixels.shape[1:3])
+
+    def has_texture(self, rows: np.ndarray) -> bool:
+        sample = self.pixels[rows[:: 1 + len(rows) // SAMPLED_ROWS]]
+        low, high = int(sample.min()), int(sample.max())
+        margin = (high - low) / 8
+        return bool(((sample > low + margin) & (sample < high - margin)).mean() > MOST_INK_MIDTONES)
 
 
 def build(source: Source) -> Built[State, View]:

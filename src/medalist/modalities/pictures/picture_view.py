@@ -29,6 +29,10 @@ class PictureView(Struct, frozen=True):
         """Whether pictures of that longer side are decoded when they are asked for."""
         return False
 
+    def has_texture(self, rows: np.ndarray) -> bool:
+        """Whether its pictures are shaded, and not ink on a plain ground."""
+        return False
+
     def matrix(self, rows: np.ndarray) -> np.ndarray:
         """Raw pixels from 0 to 1, float32 (rows, pixels); of large images, a regular sample."""
         step = -(-max(self.pictures(rows[:0], CLASSIC_SIDE).shape[1:3]) // LONGEST_MATRIX_SIDE)

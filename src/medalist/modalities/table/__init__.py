@@ -9,7 +9,7 @@ from medalist.modalities.table.ranges import RANGES
 from medalist.training.family import NETWORK, Family
 from medalist.training.recipe import Planner, Situation
 
-MOST_KERNEL_ROWS = 50_000
+MOST_KERNEL_ROWS, MOST_JOINT_KERNEL_ROWS = 50_000, 20_000
 FEATURES_A_COLUMN, FEATURES_A_SIDE_COLUMN = 3, 10
 
 
@@ -62,6 +62,15 @@ OFFERS = (
         "Kernel ridge regression",
         reads_other_kinds=True,
         affordable=lambda situation: situation.train_count <= MOST_KERNEL_ROWS,
+    ),
+    Family(
+        name="joint-kernel",
+        views=(TABLE,),
+        module=f"{__name__}.models.joint_kernel",
+        about="Kernel ridge regression on categories, numbers and encoded texts and pictures together",
+        joint=True,
+        weighs_embeddings=True,
+        affordable=lambda situation: situation.train_count <= MOST_JOINT_KERNEL_ROWS,
     ),
     _family("discriminant", "A centre for each of many classes", reads_other_kinds=True),
     _family("forest", "A random forest"),

@@ -37,6 +37,8 @@ FOREST: dict[str, Any] = {"extra_trees": True, "leaf_rows": 3, "trees": 120, "fe
 def offers(situation: Situation) -> list[Offer]:
     schema, plan = situation.schema, recipes(situation)
     texts = schema.names("text")
+    if schema.attached or "joint-kernel" in situation.named:
+        plan.insert(1, Recipe("joint-kernel", "joint-kernel", "table", claim=Claim(3), refit="only"))
     # Of several texts, the table holds how alike they are.
     if len(schema.names(*TABLE_KINDS)) > len(texts[:1]) or schema.side_columns:
         return [Offer(plan, probes=plan[:1])]

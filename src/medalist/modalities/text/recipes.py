@@ -15,8 +15,8 @@ NGRAM_BYTES_A_SECOND = 36_000
 MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the text is taken to be what the task is about."""
 LEADING_SHARE, FOLLOWING_SHARE = 0.85, 0.3
-LEADING_WEIGHT, FOLLOWING_WEIGHT = 50.0, 4.0
-"""An encoder's part of the budget, and its claim, where the text leads and where it does not."""
+PAIR_WEIGHT, LEADING_WEIGHT, FOLLOWING_WEIGHT = 60.0, 20.0, 12.0
+"""An encoder's part of the budget, and its claim, for a pair of texts, one that leads and one that does not."""
 LEAST_ENCODER_SECONDS = 100
 """In core-seconds. With fewer, starting an encoder takes more than it gives."""
 FEWEST_EPOCHS, EPOCHS_A_FOLD = 0.7, 1.5
@@ -84,23 +84,24 @@ def _with_encoder(offer: Offer, encoder: Prospect, situation: Situation) -> Offe
     has_time = situation.core_seconds >= LEAST_ENCODER_SECONDS
     tunes = has_time and epochs >= FEWEST_EPOCHS
     embeds = has_time and encoder.reading < (room / 6 if tunes else room / 2)
-    offer = structs.replace(offer, encoders=dict.fromkeys(("embeddings", "tuned-encoder"), encoder.name))
+    offer, added = structs.replace(offer, encoders=dict.fromkeys(("embeddings", "tuned-encoder"), encoder.name)), []
     if embeds or (encoder.asked and not tunes) or situation.named:
-        heads = [
+        added += [
             Recipe("frozen-kernel", "frozen-kernel", "embeddings", claim=Claim(1.5), refit="only"),
             Recipe("frozen-encoder", "frozen-encoder", "embeddings", claim=Claim(1.5), refit="never"),
         ]
         share = float(np.clip(3 * encoder.reading, room / 6, 0.5))
-        offer = structs.replace(offer, extras=heads, embeddings=("embeddings",), view_shares={"embeddings": share})
+        offer = structs.replace(offer, embeddings=("embeddings",), view_shares={"embeddings": share})
     if tunes or encoder.asked:
-        tuned = _tuned(situation, epochs).claiming(
-            weight=LEADING_WEIGHT if leads else FOLLOWING_WEIGHT, spare=not tunes
-        )
-        recipes = (
-            [each.claiming(spare=False) for each in offer.recipes] if tunes and leads and not is_pair else offer.recipes
-        )
-        offer = structs.replace(offer, recipes=recipes, extras=[*offer.extras, tuned])
-    return offer
+        weight = (PAIR_WEIGHT if is_pair else LEADING_WEIGHT) if leads else FOLLOWING_WEIGHT
+        added.append(_tuned(situation, epochs).claiming(weight=weight, spare=not tunes))
+    if not leads:
+        # The trial then says how much time they get.
+        return structs.replace(offer, recipes=[*offer.recipes, *added])
+    if tunes:
+        # N-grams cannot compare two texts. Of one, those that would have run on spare time now go first.
+        offer = structs.replace(offer, recipes=[each.claiming(spare=is_pair) for each in offer.recipes])
+    return structs.replace(offer, extras=added)
 
 
 def _tuned(situation: Situation, epochs: float) -> Recipe:

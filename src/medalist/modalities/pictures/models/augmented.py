@@ -20,6 +20,7 @@ from medalist.training.torch_optimiser import Muon
 MOST_EPOCHS = 300
 SCARCE_CLASS_ROWS = 200
 PLENTY_OF_ROWS = 200_000
+FEWEST_MIRRORED_EPOCHS = 3
 PREDICTION_MARGIN = 1.35
 PREDICTION_SHARE = 0.06
 """The most time that further views of the test rows may take from training."""
@@ -73,9 +74,10 @@ def train_augmented(
 ) -> tuple[np.ndarray, list[CurvePoint]]:
     """Gives the test warps and the curve. `schedule` sets the rates; by default Muon trains `network.body`."""
     random = np.random.default_rng(job.seed)
-    mirror = settings.augment != 0 and mirroring_keeps_targets(job) if settings.mirror is None else settings.mirror
     epochs = min(pace.rows_to_train(job) / len(job.train), settings.epochs)
     strength = _strength(job, epochs) if settings.augment is None else settings.augment
+    has_use = settings.augment != 0 and (epochs > FEWEST_MIRRORED_EPOCHS or not job.view.has_texture(job.train))
+    mirror = has_use and mirroring_keeps_targets(job) if settings.mirror is None else settings.mirror
     affordable = int(PREDICTION_SHARE * job.clock.seconds / (pace.predicting * max(job.rows_to_predict, 1)))
     test_warps = fixed_warps(settings.test_views or max(affordable, 1), mirror, min(strength, 1))
     schedule = replace(
@@ -119,4 +121,7 @@ def _strength(job: Job[Any], epochs: float) -> float:
         # So many rows, each seen so seldom, leave nothing to overfit.
         return 0.0
     strength = min(0.7 + 0.08 * math.log2(1 + epochs), 1.5)
+    if job.view.has_texture(job.train):
+        # Warping blurs texture, which only many epochs repay.
+        strength = min(strength, 0.22 * math.log2(max(epochs / 2, 1)))
     return strength if all(job.class_counts) else strength / 4

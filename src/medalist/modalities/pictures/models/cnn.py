@@ -36,6 +36,8 @@ PROBED_RUNG = 1
 BALANCE = 33.0
 """The multiplications for a row that pay best, as a multiple of the rows that training then passes over."""
 LAST_SIDE = 4
+LEAST_TEXTURED_SIDE = 32
+"""Ink survives a little shrinking, but texture does not."""
 
 
 class Settings(AugmentedSettings, frozen=True):
@@ -120,9 +122,10 @@ def predict(weights: Weights, view: PictureView, rows: np.ndarray) -> np.ndarray
 
 def affordable_shape(job: Job[PictureView], settings: Settings) -> Shape:
     channels, pooled = job.view.reader().channels, augmented.classes_are_scarce(job)
+    least_side = LEAST_TEXTURED_SIDE if job.view.has_texture(job.train) else 0
     shapes = [
         Shape(
-            job.view.size_within(settings.side or side),
+            job.view.size_within(settings.side or max(side, least_side)),
             channels,
             settings.width or width,
             settings.depth or depth,

@@ -6,7 +6,7 @@ from medalist.competition.schema import Column
 from medalist.modalities.pictures.pretrained.choice import USUAL_SIDE, Prospect
 from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
-LEADING_SHARE, LOOKING_TWICE_SHARE, FOLLOWING_SHARE, BEFORE_TUNING_SHARE = 0.75, 0.58, 0.35, 0.25
+LEADING_SHARE, LOOKING_TWICE_SHARE, FOLLOWING_SHARE, BEFORE_TUNING_SHARE = 0.75, 0.58, 0.25, 0.25
 """Of the time left, what encoding may take: alone, before a second look, beside a table, and before fine-tuning."""
 MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the pictures are taken to be what the task is about."""

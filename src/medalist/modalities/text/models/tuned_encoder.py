@@ -16,6 +16,7 @@ from medalist.training.bounds import Count, Positive
 from medalist.training.job import Fit, Job
 from medalist.training.pace import Pace, measure_pace
 from medalist.training.pretrained import tuning
+from medalist.training.pretrained.running import encoded
 
 TOKEN_LIMITS = (32, 48, 64, 96, 128, 192, 256, 384, MOST_TOKENS)
 WISHED_EPOCHS = 2
@@ -26,7 +27,7 @@ SAMPLED_ROWS, TIMED_ROWS = 1000, 16
 BATCH_TOKENS, FEWEST_STEPS = 1000, 150
 PREDICTED_TOKENS = {"cpu": 1500}
 ACCELERATED_TOKENS = 16_000
-HEAD_RATE, LIKENESS_RATE = 1e-3, 2e-2
+HEAD_RATE, LIKENESS_RATE = 2e-3, 3e-2
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -88,7 +89,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         np.clip(min(BATCH_TOKENS / lengths[rows].mean(), len(rows) / FEWEST_STEPS), 16, 96)
     )
     depth = max(len(tuning.layers_of(network.encoder.model)), 6)
-    rate = (settings.learning_rate or 0.16 * math.sqrt(size / 32 / depth)) / network.encoder.width
+    rate = (settings.learning_rate or 0.2 * math.sqrt(size / 32 / depth)) / network.encoder.width
     schedule = torch_loop.Schedule(
         size,
         rate,
@@ -96,7 +97,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         weight_decay=0.01,
         half_precision=True,
         rate_scales={"answer": HEAD_RATE / rate, "likeness": LIKENESS_RATE / rate},
-        prediction_cost=0.55,
+        prediction_cost=0.42,
         lengths=lengths,
         most_gradient=1.0,
     )
@@ -111,10 +112,13 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     network = Tuned(weights.model, total_width(weights.class_counts), weights.paired)
     tuning.import_tuned(network, weights.tensors)
     tokens = network.encoder.tokenise(view.texts(rows), weights.most_tokens, weights.paired)
-    predictions = np.empty((len(rows), total_width(weights.class_counts)), np.float32)
-    for places in tokens.batches(PREDICTED_TOKENS.get(torch_loop.best_device().type, ACCELERATED_TOKENS)):
-        predictions[places] = torch_loop.infer(network, tokens.batch, places, weights.class_counts, True, len(places))
-    return predictions
+    batches = tokens.batches(PREDICTED_TOKENS.get(torch_loop.best_device().type, ACCELERATED_TOKENS))
+    network.to(torch_loop.best_device()).eval()
+
+    def inferred(places: np.ndarray) -> np.ndarray:
+        return torch_loop.infer(network, tokens.batch, places, weights.class_counts, True, len(places))
+
+    return np.vstack(list(encoded(inferred, batches, torch.get_num_threads())))[np.concatenate(batches).argsort()]
 
 
 def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int, float]:

@@ -74,7 +74,7 @@ class TextEncoder(nn.Module):
 
     def _separated(self, text: str) -> str:
         """A context's mark gives way to one character, which leaves every place in the text as it was."""
-        return text.replace(CONTEXT_BREAK, ":").replace(COLUMN_BREAK, f" {self.tokeniser.sep_token or '|'} ") or "."
+        return text.replace(CONTEXT_BREAK, " ").replace(COLUMN_BREAK, f" {self.tokeniser.sep_token or '|'} ") or "."
 
 
 def mean_over(states: Tensor, chosen: Tensor) -> Tensor:
@@ -84,5 +84,5 @@ def mean_over(states: Tensor, chosen: Tensor) -> Tensor:
 def _parts(found: Any, row: int, first_text: str) -> np.ndarray:
     context_end = first_text.find(CONTEXT_BREAK)
     tokens = zip(found.sequence_ids(row), found["offset_mapping"][row], strict=True)
-    parts = [SECOND if side else FIRST if side == 0 and start > context_end else OTHER for side, (start, _) in tokens]
+    parts = [SECOND if side else FIRST if side == 0 and start >= context_end else OTHER for side, (start, _) in tokens]
     return np.array(parts, np.int8)

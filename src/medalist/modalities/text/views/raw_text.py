@@ -42,7 +42,7 @@ def transform(state: State, rows: Rows) -> View:
     if state.context:
         cells = pl.concat_str(state.context, separator=" ", ignore_nulls=True).str.head(LONGEST_CONTEXT)
         contexts = rows.main.select(cells.str.replace_all(r"\p{Cc}", " ")).to_series()
-        texts = [f"{before}{CONTEXT_BREAK} {text}" for before, text in zip(contexts, texts, strict=True)]
+        texts = [f"{before}{CONTEXT_BREAK}{text}" for before, text in zip(contexts, texts, strict=True)]
     encoded = [text.encode() for text in texts]
     starts = offsets_of(list(map(len, encoded)))
     return View(np.frombuffer(b"".join(encoded), np.uint8), starts, paired=len(state.cleaner.columns) > 1)
