@@ -7,6 +7,7 @@ from competition.downloads import halves, plain_rows, read, read_frames
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import medalist
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import LinkOption
 from medalist.errors import InputError
@@ -38,6 +39,18 @@ def shop_tables():
 
 def new_rows(competition, source, scratch):
     return read_new_rows(source, competition.schema, competition.layout, competition.stored_sides, scratch)
+
+
+def test_phrases_that_are_new_in_test_are_text_and_keep_their_rows_together():
+    rows = pl.DataFrame({"id": range(1000)})
+    rows = rows.with_columns(
+        query=pl.format(
+            "on {}", (pl.col("id") // 10).cast(pl.String).str.replace_many(list("0123456789"), list("abcdefghij"))
+        )
+    )
+    train = rows[:800].with_columns(y=pl.col("id") % 2)
+    new, known = (medalist.inspect({"train": train, "test": test}) for test in (rows[800:], rows[:800:4]))
+    assert (new.columns["query"], new.validation.column, known.columns["query"]) == ("text", "query", "category")
 
 
 def test_kinds_and_links():

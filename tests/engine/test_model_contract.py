@@ -24,8 +24,9 @@ from medalist.training.family import Family
 from medalist.training.recipe import Recipe
 
 ROWS = 240
-# Pretrained families download weights and forecasters need series, so each have tests of their own.
-BUILT_IN = [family for family in offered(Family) if not family.needs and family.views != ("series",)]
+# Pretrained families need weights and forecasters need series, so each have tests of their own.
+PRETRAINED = {"frozen-kernel", "frozen-encoder", "tuned-encoder", "second-look", "backbone"}
+BUILT_IN = [family for family in offered(Family) if family.name not in PRETRAINED and family.views != ("series",)]
 
 
 @pytest.fixture(scope="module")

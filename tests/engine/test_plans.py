@@ -1,6 +1,7 @@
 """What is planned for each kind of data, alone and beside others."""
 
 import msgspec
+import polars as pl
 import pytest
 
 from medalist.competition.schema import Column, Schema
@@ -8,15 +9,17 @@ from medalist.metrics.task import Head, Task
 from medalist.planning.mixing import Appraisal
 from medalist.planning.plan import make_plan
 from medalist.training.family import family_of
+from medalist.training.pretrained.choice import Pretrained
 from medalist.training.recipe import Situation
 
 NAMES = {"tags": (Column("tag", "category", ""),)}
-OPT_IN = {"bag", "frozen-encoder", "tuned-encoder", "backbone", "lenet", "mlp"}
+OPT_IN = {"bag", "lenet", "mlp"}
 
 
-def plan(*kinds, sides=None, rows=2000, seconds=60, cpus=2, **more):
-    columns = tuple(Column(f"c{at}", kind, "") for at, kind in enumerate(kinds))
+def plan(*kinds, sides=None, rows=2000, seconds=60, cpus=2, shape=(), **more):
+    columns = tuple(Column(f"c{at}", kind, "", shape) for at, kind in enumerate(kinds))
     schema, task = Schema("train", columns, side_columns=sides or {}), Task((Head("y", ("a", "b")),), "logloss")
+    more = {"pretrained": Pretrained(wish=False)} | more
     return make_plan(Situation(schema, task, rows, 100, 10, seconds, cpus, **more), {}, [])
 
 
@@ -42,11 +45,36 @@ def test_one_kind_of_data_has_its_own_models_and_no_trial():
     assert not any(plan(kind).trial for kind in ("image", "strokes", "number", "text"))
 
 
-def test_baselines_and_encoders_run_only_when_asked_for():
+def test_baselines_run_only_when_asked_for():
     assert not OPT_IN & families("text", "pixel", "number")
     assert families("pixel", named=("lenet", "forest")) == {"lenet", "forest"}
-    assert OPT_IN & families("text", "pixel", pretrained="") == {"frozen-encoder", "tuned-encoder", "backbone"}
-    assert plan("pixel", pretrained="a/b").recipes[0].settings == {"model": "a/b"}
+
+
+def encoders(*kinds, text="It was the end of the day", **options):
+    sample = pl.DataFrame({"c0": [text] * 9})
+    options = {
+        "pretrained": Pretrained(),
+        "sample": sample,
+        "text_bytes": len(text) * options.get("rows", 2000),
+    } | options
+    return plan(*kinds, **options).encoder_names
+
+
+def test_an_encoder_is_planned_only_where_it_can_earn_its_time():
+    assert encoders("text", seconds=300) and encoders("pixel", shape=(32, 32, 3), seconds=300)
+    assert not encoders("text", seconds=20) and not encoders("text", seconds=300, rows=10**6)
+    assert not encoders("text", text="ACGTTGCAACGTTGCAACGT", seconds=300)
+    assert not encoders("pixel", shape=(28, 28, 1), seconds=3600) and not encoders("strokes", seconds=3600)
+    assert not encoders("pixel", shape=(32, 32, 3), rows=10**6)
+    assert encoders("strokes", pretrained=Pretrained(wish=True))
+
+
+def test_the_encoder_suits_the_language_and_the_hardware():
+    assert "multilingual" in encoders("text", text="서울에서 만나요", seconds=300)[0]
+    many = {"rows": 20_000, "seconds": 1200}
+    assert "MiniLM" in encoders("text", **many)[0] and "mpnet" in encoders("text", **many, gpus=1)[0]
+    assert encoders("pixel", shape=(32, 32, 3), **many) == ["facebook/dinov2-small"]
+    assert encoders("pixel", shape=(32, 32, 3), **many, gpus=1) == ["facebook/dinov2-base"]
 
 
 @pytest.mark.parametrize("family", ["naive-bayes", "linear", "language-model", "ngram-network"])

@@ -1,6 +1,7 @@
 """The scheduler on a fake clock, with workers that only pretend to train."""
 
 import math
+import shutil
 from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from contests import binary_contest
 
 from medalist import storage
 from medalist.api.inspection import understood
-from medalist.engine.execution.orders import BuildView, Order, Reply, Train
+from medalist.engine.execution.orders import BuildView, Fetch, Order, Reply, Train
 from medalist.engine.execution.workers import Outcome
 from medalist.engine.folder.own_code import OwnCode
 from medalist.engine.folder.record import UnitResult, ViewNotes
@@ -22,7 +23,7 @@ from medalist.engine.scheduling.scheduler import Scheduler
 from medalist.engine.scheduling.work_queue import WorkQueue
 from medalist.engine.session import Session
 from medalist.planning.machines import Machine
-from medalist.planning.plan import Plan
+from medalist.planning.plan import Needs, Plan
 from medalist.training.recipe import Claim, Recipe
 
 HOUR = 3600
@@ -48,7 +49,9 @@ class PretendWorkers:
 
     def submit(self, order, patience=math.inf):
         seconds = self.seconds.get(order.recipe.name, order.seconds) if isinstance(order, Train) else 1
-        reply = Reply("it hung" if seconds > patience else None)
+        seconds = self.seconds.get(order.encoder, 1) if isinstance(order, Fetch) else seconds
+        reply = Reply("it hung" if seconds > patience else "cut off" if seconds < 0 else None)
+        seconds = abs(seconds)
         self.busy.append(Turn(order, self.now, self.now + min(seconds, patience), reply))
 
     def wait(self, seconds):
@@ -102,7 +105,7 @@ def schedule(session, tmp_path):
     def schedule(recipes, machine, seconds=None, fixed=True):
         folder, workers = RunFolder(tmp_path / "run"), PretendWorkers(session.problem, machine, seconds or {})
         with session.opened(folder, 0, machine.cpus) as publisher:
-            queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now)
+            queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now, Needs({"photos": "encoder"}))
             queue.extend(recipes)
             parts = FollowUps(queue, HOUR, {}, False, fixed), workers, session.blender(folder, session.problem.weight)
             progress = Progress(HOUR, quiet=True)
@@ -156,6 +159,27 @@ def test_boosters_run_beside_a_network_on_the_gpu(schedule):
     # Each has its own lane's whole hour.
     assert sum(turn.ended - turn.began for turn in on_gpu) == pytest.approx(HOUR, rel=0.02)
     assert core_seconds(workers, "trees 0") + core_seconds(workers, "trees 1") == pytest.approx(28 * HOUR, rel=0.02)
+
+
+ON_ENCODER = Recipe("frozen", "frozen-kernel", "photos", refit="never")
+
+
+def test_spare_models_wait_for_a_quick_fetch_and_run_beside_a_slow_one(schedule, tmp_path):
+    recipes, seconds = [ON_ENCODER, trees("spare", spare=True, weight=2)], {"frozen": 5}
+    workers, _, _ = schedule(recipes, Machine(2, 0), seconds | {"encoder": 3})
+    assert workers.turns[0].order.recipe.name == "frozen"
+    shutil.rmtree(tmp_path / "run")
+    workers, _, record = schedule(recipes, Machine(2, 0), seconds | {"encoder": 600})
+    assert workers.turns[0].began < 20 and {model.name for model in record.models} == {"frozen", "spare"}
+
+
+def test_a_fetch_that_fails_or_never_ends_costs_only_its_own_models(schedule, tmp_path):
+    reader = Recipe("reader", "lightgbm", "table", embeddings=("photos",), refit="never")
+    _, queue, record = schedule([ON_ENCODER, reader], Machine(2, 0), {"encoder": -5})
+    assert queue.failures == {"frozen": "cut off"} and [model.family for model in record.models] == ["lightgbm"]
+    shutil.rmtree(tmp_path / "run")
+    workers, queue, record = schedule([ON_ENCODER, trees("trees")], Machine(2, 0), {"encoder": 10 * HOUR})
+    assert queue.starved() == ["frozen"] and record.models and workers.now < 1.03 * HOUR
 
 
 def test_memory_limits_what_runs_at_once(schedule):

@@ -53,8 +53,9 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
         cpus: int | None = None,
         fixed_plan: bool = False,
         random_state: int = 0,
+        pretrained: bool | str | tuple[str, ...] | None = None,
     ) -> None:
-        self.time, self.metric, self.models = time, metric, models
+        self.time, self.metric, self.models, self.pretrained = time, metric, models, pretrained
         self.folds, self.cpus, self.fixed_plan, self.random_state = folds, cpus, fixed_plan, random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -80,6 +81,7 @@ class _Medalist(BaseEstimator):  # type: ignore[misc]
             time=self.time,
             metric=metric.name,
             models=self.models,
+            pretrained=self.pretrained,
             folds=self.folds,
             cpus=self.cpus,
             fixed_plan=self.fixed_plan,

@@ -120,7 +120,7 @@ def _groups(table: FeatureTable) -> list[list[int]]:
     """The numbers that are weighed together: a vector, or a text's figures. Among many, so are numbered columns."""
     usable = [(at, table.number_origins[at]) for at in table.numbers_outside(())]
     usable = [(at, origin) for at, origin in usable if origin.family in NUMBER_FAMILIES]
-    groups = defaultdict(list)
+    groups: dict[tuple[str, object], list[int]] = defaultdict(list)
     for name_of in (str, partial(re.sub, r"\d+", ""), lambda name: ""):
         groups.clear()
         for at, origin in usable:
