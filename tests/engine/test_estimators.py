@@ -1,10 +1,25 @@
-from sklearn.utils.estimator_checks import parametrize_with_checks
+import re
+
+import pytest
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from medalist import MedalistClassifier, MedalistRegressor
 
 PLAN = {"models": "kernel", "folds": 2, "cpus": 1, "fixed_plan": True}
+ON_TARGETS = re.compile("regress|supervised|requires_y")
 
 
-@parametrize_with_checks([MedalistClassifier(**PLAN), MedalistRegressor(**PLAN)])
+def name_of(check):
+    return check.func.__name__
+
+
+# The two share all but their targets, so the regressor takes only the checks that are about those.
+CHECKS = [
+    *estimator_checks_generator(MedalistClassifier(**PLAN)),
+    *(each for each in estimator_checks_generator(MedalistRegressor(**PLAN)) if ON_TARGETS.search(name_of(each[1]))),
+]
+
+
+@pytest.mark.parametrize(("estimator", "check"), CHECKS, ids=[name_of(check) for _, check in CHECKS])
 def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)

@@ -15,7 +15,7 @@ from medalist.api.inspection import understood
 from medalist.engine.execution.orders import BuildView, Fetch, Order, Reply, Train
 from medalist.engine.execution.workers import Outcome
 from medalist.engine.folder.own_code import OwnCode
-from medalist.engine.folder.record import UnitResult, ViewNotes
+from medalist.engine.folder.record import Contribution, Member, UnitResult, ViewNotes
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.scheduling.follow_ups import FollowUps
 from medalist.engine.scheduling.progress import Progress
@@ -191,3 +191,23 @@ def test_follow_ups_that_gain_nothing_end_the_run_early(schedule):
     seconds = {name: 1 for number in range(99) for name in (f"lightgbm-{number}", f"first+{number}")} | {"first": 1}
     workers, queue, _ = schedule([trees("first")], Machine(2, 0), seconds, fixed=False)
     assert len(queue.entries) > 6 and workers.now < HOUR / 2
+
+
+def test_a_model_on_fewer_folds_is_blended_with_the_others_blend(session, tmp_path):
+    folder, problem, random = RunFolder(tmp_path / "run"), session.problem, np.random.default_rng(0)
+    truth, roster, count = problem.targets[:, 0], [], len(problem.targets)
+    for name, folds, noise in (("a", 4, 3), ("b", 4, 3), ("costly", 2, 1.5)):
+        chance = 1 / (1 + np.exp(2 - 4 * truth + random.normal(0, noise, count)))
+        predictions = np.column_stack([1 - chance, chance]).astype(np.float32)
+        for fold in range(folds):
+            valid, test = predictions[problem.folds.fold == fold], predictions[: problem.test_count]
+            storage.save(folder.result(name, fold), UnitResult(valid, test, None, {}, [], {}, 1, 1, 1, {}, np.empty(0)))
+        roster.append(Member((Recipe(name, "lightgbm", ""),), folds, (Contribution(name, 0, 1),)))
+    blender = session.blender(folder, problem.weight)
+    cheap, whole = blender.blend(roster[:2]), blender.blend(roster)
+    *others, costly = (model.weight for model in whole.models)
+    assert whole.estimate.cv_folds == 2 and costly > 0.5
+    assert others == pytest.approx([(1 - costly) * model.weight for model in cheap.models])
+    first = truth[: problem.test_count]
+    errors = [np.abs(each.ensemble.test[:, 1] - first).mean() for each in (whole, cheap)]
+    assert errors[0] < errors[1]

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from tiny_encoders import save_picture_encoder, save_timm_network
 
 from medalist.modalities.pictures import images
 from medalist.modalities.pictures.models import cnn
 from medalist.modalities.pictures.pretrained import backbone, photos, second_look
+from medalist.modalities.pictures.pretrained.encoder import PictureEncoder
 from medalist.training.pretrained import kernel_head
 
 IMAGE = {"photo": "image"}
@@ -13,7 +15,7 @@ ENCODERS = {
     "dinov2": save_picture_encoder,
     "vit": lambda folder: save_picture_encoder(folder, "vit"),
     "resnet": lambda folder: save_picture_encoder(folder, "resnet"),
-    "timm with model_args": lambda folder: save_timm_network(folder, channels=(8, 8, 16, 24)),
+    "timm with model_args": lambda folder: save_timm_network(folder, channels=(8, 8, 16, 24), zero_init_last=False),
 }
 
 
@@ -32,7 +34,9 @@ def test_an_encoder_learns_frozen_and_tuned(architecture, photographs, source_of
     job = job_of(photos.build(source_of({"photo": paths}, IMAGE, pretrained=encoder, side=70)).view, kinds, 3)
     assert accuracy(kernel_head, job, kernel_head.fit(job, kernel_head.Settings()).weights) > 0.9
     job = job_of(images.build(source_of({"photo": paths}, IMAGE)).view, kinds, 3)
-    settings = backbone.Settings(model=encoder, side=64, epochs=6, fine_tune=True, test_views=1, mirror=False)
+    settings = backbone.Settings(
+        model=encoder, side=64, epochs=10, batch_size=16, fine_tune=True, test_views=1, mirror=False
+    )
     weights = backbone.fit(job, settings).weights
     assert accuracy(backbone, job, weights) > 0.9
 
@@ -43,10 +47,10 @@ def test_a_backbone_that_is_not_tuned_stores_only_its_head(dinov2, photographs, 
     assert accuracy(backbone, job, weights) > 0.9 and not any("encoder." in name for name in weights.tensors)
 
 
-def test_inception_is_never_given_a_picture_too_small_for_it(photographs, source_of, tmp_path):
+def test_inception_is_never_given_a_picture_too_small_for_it(tmp_path):
     encoder = save_timm_network(tmp_path, "inception_v3")
-    built = photos.build(source_of({"photo": photographs[0][:2]}, IMAGE, pretrained=encoder)._replace(seconds=0))
-    assert min(built.state.size) >= 75 and np.isfinite(built.view.vectors).all()
+    network = PictureEncoder.frozen(encoder)
+    assert network.blocks(torch.zeros(1, 3, *network.size_for((10, 20), 64)))[0].shape == (1, 2048)
 
 
 def test_the_clock_decides_the_size_and_a_stored_state_keeps_it(dinov2, photographs, source_of):

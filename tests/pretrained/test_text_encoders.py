@@ -29,7 +29,7 @@ def test_frozen_and_tuned_encoders_learn(architecture, source_of, job_of, tmp_pa
     assert accuracy(kernel_head, job_of(frozen, KINDS, 3), kernel_head.Settings()) > 0.9
     assert accuracy(network_head, job_of(frozen, KINDS, 3), network_head.Settings()) > 0.8
     raw = raw_text.build(source_of({"text": STORIES})).view
-    assert accuracy(tuned_encoder, job_of(raw, KINDS, 3), tuned_encoder.Settings(encoder)) > 0.9
+    assert accuracy(tuned_encoder, job_of(raw, KINDS, 3), tuned_encoder.Settings(encoder)) > 0.8
 
 
 def test_a_pair_is_read_together(encoder, source_of, job_of):

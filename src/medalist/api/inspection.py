@@ -144,11 +144,8 @@ def inspect(
 def _encoders(competition: Competition, folds: Folds, options: Options, seconds: float) -> list[Decision]:
     machine = Machine(usable_cpus(None), len(find_gpus()))
     situation = situation_of(competition.schema, competition.rows, competition.task, folds, options, seconds, [machine])
-    # A run reads more of a large file than this glance did.
-    growth = max(min(1 / competition.share.fraction, reading_allowance(seconds, machine.cpus) / GLANCE), 1)
-    situation = structs.replace(
-        situation, train_count=round(situation.train_count * growth), pretrained=allowed_by(options)
-    )
+    whole_count = round(situation.train_count / competition.share.fraction)
+    situation = structs.replace(situation, train_count=whole_count, pretrained=allowed_by(options))
     with suppress(InputError):
         return encoder_decisions(make_plan(situation, options.settings, []), situation)
     return []

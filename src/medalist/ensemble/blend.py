@@ -7,7 +7,7 @@ predicted by the result.
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from medalist.ensemble.calibration import fit_exponent, sharpen
 from medalist.ensemble.evidence import Evidence
@@ -27,17 +27,41 @@ class Blend(Struct, frozen=True):
     exponent: float
     stacker: Stacker | None
     rules: list[Rule]
+    base: Blend | None = None
+    """The blend of its first models, which ran more folds than the others. It counts here as one model."""
+
+    @property
+    def is_stacked(self) -> bool:
+        return self.stacker is not None or bool(self.base and self.reads_base and self.base.is_stacked)
+
+    @property
+    def reads_base(self) -> bool:
+        return self.stacker is not None or self._own_weights[0] > 0
 
     def reads(self, model: int) -> bool:
+        if self.base and model < len(self.base.weights):
+            return self.reads_base and self.base.reads(model)
         return self.stacker is not None or self.weights[model] > 0
 
     def combine(self, predictions: list[np.ndarray], plain: np.ndarray, class_counts: tuple[int, ...]) -> np.ndarray:
         """`predictions` are of the models that it `reads`."""
+        if self.base and (count := sum(map(self.reads, range(len(self.base.weights))))):
+            predictions = [self.base.combine(predictions[:count], plain, class_counts), *predictions[count:]]
         if self.stacker:
             return self.stacker.apply(np.stack(predictions), plain)
-        weights = [weight for weight in self.weights if weight > 0]
+        weights = [weight for weight in self._own_weights if weight > 0]
         mean = sum(weight * values for weight, values in zip(weights, predictions, strict=True))
         return sharpen(np.asarray(mean), self.exponent, class_counts)
+
+    def on_top_of(self, base: Blend) -> Blend:
+        """Given that its first model is `base`."""
+        first, *others = self.weights
+        return structs.replace(self, weights=[*(first * weight for weight in base.weights), *others], base=base)
+
+    @property
+    def _own_weights(self) -> list[float]:
+        count = len(self.base.weights) if self.base else 1
+        return [sum(self.weights[:count]), *self.weights[count:]]
 
 
 class Judged(NamedTuple):

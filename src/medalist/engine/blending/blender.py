@@ -1,5 +1,6 @@
 """From the finished models to a blend, its honest score and its predictions for the test rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -226,23 +227,25 @@ class Blender:
     def _best_blend(
         self, roster: list[Member], assessed: dict[str, _Assessed], usable: np.ndarray
     ) -> tuple[list[Member], np.ndarray, Judged]:
-        """Blend the models that ran the most folds, then let those that ran fewer in where they help on those rows."""
+        """Blend the models that ran the most folds, then let those that ran fewer in where they help on those rows.
+
+        The earlier blend joins them as one model, so that it keeps what it learned from all its rows.
+        """
         best: tuple[list[Member], np.ndarray, Judged] | None = None
-        counts = self._problem.task.class_counts
+        counts, blended_folds = self._problem.task.class_counts, math.inf
         for folds in sorted({member.folds for member in roster}, reverse=True):
             rows = self._rows(folds, usable)
-            members = [member for member in roster if member.folds >= folds]
+            members = [member for member in roster if folds <= member.folds < blended_folds]
             room = max(MOST_BLENDED_CELLS // (len(rows) * self._width), 2)
             members = sorted(members, key=lambda member: assessed[member.name].loss)[:room]
-            predictions = np.stack(
-                [sharpen(self._out_of_fold(member, rows), assessed[member.name].exponent, counts) for member in members]
-            )
+            earlier = [best[2].nested[np.isin(best[1], rows)]] if best else []
+            own = [sharpen(self._out_of_fold(each, rows), assessed[each.name].exponent, counts) for each in members]
             evidence = self._all.take(rows)
-            judged = fit_blend(predictions, evidence)
-            if best is None or evidence.clearly_better(
-                judged.nested, best[2].nested[np.isin(best[1], rows)], errors=0.5
-            ):
-                best = (members, rows, judged)
+            blend, nested = fit_blend(np.stack(earlier + own), evidence)
+            if best is None:
+                best, blended_folds = (members, rows, Judged(blend, nested)), folds
+            elif evidence.clearly_better(nested, earlier[0], errors=0.5):
+                best, blended_folds = (best[0] + members, rows, Judged(blend.on_top_of(best[2].blend), nested)), folds
         assert best is not None
         return best
 

@@ -66,7 +66,7 @@ class Publisher:
         self.note(
             **blended.estimate._asdict(),
             decisions=[self._as_run(decision, blended.estimate.cv_folds) for decision in self.record.decisions],
-            stacked=blended.ensemble.blend.stacker is not None,
+            stacked=blended.ensemble.blend.is_stacked,
             models=blended.models,
             roster=blended.roster,
             timeline=self.record.timeline + moments,

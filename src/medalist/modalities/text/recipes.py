@@ -15,7 +15,7 @@ NGRAM_BYTES_A_SECOND = 36_000
 MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the text is taken to be what the task is about."""
 LEADING_SHARE, FOLLOWING_SHARE = 0.85, 0.3
-PAIR_WEIGHT, LEADING_WEIGHT, FOLLOWING_WEIGHT = 60.0, 20.0, 12.0
+PAIR_WEIGHT, LEADING_WEIGHT, FOLLOWING_WEIGHT = 60.0, 35.0, 12.0
 """An encoder's part of the budget, and its claim, for a pair of texts, one that leads and one that does not."""
 LEAST_ENCODER_SECONDS = 100
 """In core-seconds. With fewer, starting an encoder takes more than it gives."""
