@@ -96,7 +96,11 @@ class RecipeState:
     def is_hog(self, core_seconds: float) -> bool:
         """It overruns its slice so far that finishing it would take most of `core_seconds`, so it goes last."""
         overruns = any(unit.seconds > OVERRUN * unit.allowed_seconds + OVERRUN_SECONDS for unit in self.done.values())
-        return overruns and self.usual_seconds * len(self.waiting) > HOGGED_SHARE * core_seconds
+        return (
+            overruns
+            and family_of(self.recipe).keeps_time
+            and self.usual_seconds * len(self.waiting) > HOGGED_SHARE * core_seconds
+        )
 
     def is_on_trial(self, core_seconds: float) -> bool:
         """A costly recipe must show after its first folds that it has something to add to the blend."""

@@ -76,7 +76,6 @@ OFFERS = (
         runtime="torch",
         gpu=True,
         joint=True,
-        prunable=True,
         keeps_time=False,
     ),
 )

@@ -1,5 +1,7 @@
 """The plan for photographs: a frozen encoder leads, and the other models take the time that it leaves."""
 
+import math
+
 from msgspec import structs
 
 from medalist.competition.schema import Column
@@ -12,6 +14,8 @@ MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the pictures are taken to be what the task is about."""
 SECOND_LOOK_SIDE = 0.8 * USUAL_SIDE
 """Pictures that are encoded smaller gain from a second look."""
+SECOND_LOOK_ROWS = 1700
+"""It runs as many folds as validate these."""
 FEWEST_NETWORK_ROWS = 8000
 """A kernel learns from no more rows than these, and past them a network is needed."""
 MOST_THREADS = 8
@@ -40,7 +44,8 @@ def with_frozen(offer: Offer, situation: Situation, view: str, column: Column, e
 
     heads = [head("frozen-kernel"), *[head("frozen-kernel", "last", last_layer=True)] * (not looks_twice)]
     if looks_twice or (can_look_twice and "second-look" in situation.named):
-        heads.append(head("second-look").claiming(threads=min(situation.cpus, MOST_THREADS)))
+        folds = min(math.ceil(SECOND_LOOK_ROWS * situation.fold_count / situation.train_count), situation.fold_count)
+        heads.append(head("second-look").claiming(folds=folds, threads=min(situation.cpus, MOST_THREADS)))
     network = head("frozen-encoder").claiming(weight=0.2, spare=situation.train_count < FEWEST_NETWORK_ROWS)
     others = [
         recipe if recipe.family == "backbone" else recipe.claiming(spare=True, weight=2 * recipe.claim.weight)

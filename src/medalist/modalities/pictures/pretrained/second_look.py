@@ -19,12 +19,14 @@ from medalist.modalities.pictures.pretrained.photo_view import Photos
 from medalist.modalities.pictures.pretrained.photos import vectors_of
 from medalist.training import torch_loop
 from medalist.training.bounds import Positive, Share
-from medalist.training.job import Fit, Job
+from medalist.training.job import Fit, Job, row_losses
 from medalist.training.pretrained import kernel_head
 from medalist.training.pretrained.running import encoded
 from medalist.training.readout import choose_sharpness, read_heads
 
 LEAST_MARGIN = 1e-6
+MOST_MISTAKES = 0.4
+"""For each row in doubt. With more, it is not for their size that pictures are mistaken, and none is looked at again."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,6 +57,8 @@ def fit(job: Job[Photos], settings: Settings) -> Fit[Weights]:
     first = kernel_head.fit(replace(job, rows_to_predict=0), kernel_head.Settings(last_layer=True))
     if not len(job.valid):
         return Fit(Weights(first.weights, job.chosen.get("margin", LEAST_MARGIN), settings.zoom))
+    if np.mean(row_losses(job, job.valid, np.asarray(first.held_out)) > math.log(2)) > MOST_MISTAKES * settings.share:
+        return Fit(Weights(first.weights, LEAST_MARGIN, settings.zoom), first.held_out, first.chosen)
     margins = _margins(first.weights.scores(job.view.vectors[job.valid]), job.class_counts)
     weights = Weights(first.weights, max(float(np.quantile(margins, settings.share)), LEAST_MARGIN), settings.zoom)
     predictions = partial(read_heads, _scores(weights, job.view, job.valid), job.class_counts)
