@@ -106,6 +106,18 @@ def test_only_safe_weights_are_fetched_and_the_run_then_needs_no_network(hub, co
     assert (read_submission(run)["kind"] == contest.answers["kind"]).mean() > 0.9
     assert_frame_equal(run.predict(contest.folder), read_submission(run).cast(pl.String), check_dtypes=False)
     assert 'class="picture"' in run.write_report().read_text("utf-8")
+    with pytest.raises(medalist.InputError, match="which is pretrained"):
+        medalist.run(contest.folder, metric="accuracy", folds=2, pretrained=False, out=run.path)
+
+
+def test_a_run_on_an_archive_resumes_with_its_files_in_another_place_and_replays(models, contest_of, tmp_path):
+    archive = shutil.make_archive(tmp_path / "download", "zip", contest_of("photo").folder)
+    options = {"metric": "logloss", "folds": 2, "cpus": 1, "fixed_plan": True, "quiet": True, "out": tmp_path / "run"}
+    options |= {"pretrained": models["pictures"], "views": {"photos": {"side": 70}}}
+    medalist.run(archive, models="frozen-kernel", **options)
+    run = medalist.run(archive, models="second-look", **options)
+    assert not run.record.failures and run.cv < 0.3
+    assert medalist.replay(run.path, out=tmp_path / "again").submission.read_bytes() == run.submission.read_bytes()
 
 
 def test_a_hub_that_never_answers_is_given_up_and_the_closing_lines_say_so(command, contest_of, tmp_path):
@@ -133,8 +145,8 @@ def test_a_text_and_a_picture_model_can_be_named_together(models, contest_of):
 
 def test_a_named_model_that_does_not_load_ends_the_run(models, contest_of, tmp_path):
     download, broken = contest_of("story").folder, shutil.copytree(models["text"], tmp_path / "broken")
-    (broken / "model.safetensors").write_text("damaged")
-    for name, cause in ((tmp_path, "cannot load"), ("no/such-model", "cannot load"), (broken, "broken failed")):
+    (broken / "tokenizer.json").unlink()
+    for name, cause in ((tmp_path, "cannot load"), ("no/such-model", "cannot load"), (broken, "no vocabulary")):
         with pytest.raises(medalist.InputError, match=f"--pretrained: .*{cause}"):
             medalist.run(download, pretrained=name, models="frozen-kernel", out=tmp_path / "run", quiet=True)
 

@@ -19,13 +19,14 @@ from medalist.engine.scheduling.scheduler import Scheduler
 from medalist.engine.scheduling.work_queue import WorkQueue
 from medalist.engine.session import Session
 from medalist.errors import InputError
+from medalist.features.view import find_view
 from medalist.planning.capacity import SCHEDULER_BYTES, blend_seconds, memory_limit, within_capacity
 from medalist.planning.encoders import encoder_decisions, plan_within_reach
 from medalist.planning.machines import placed
 from medalist.planning.plan import make_plan
 from medalist.planning.situation import situation_of
 from medalist.registry import offered
-from medalist.training.family import Family
+from medalist.training.family import Family, family_of
 from medalist.training.pretrained.choice import Pretrained
 from medalist.training.pretrained.loading import copy_in
 from medalist.training.recipe import Recipe
@@ -87,16 +88,28 @@ def _settings_checks(options: Options) -> list[Prepare]:
     return checks
 
 
+def _refuse_forbidden_work(folder: RunFolder, pretrained: Pretrained) -> None:
+    """Earlier calls' models stay in the blend, and others may have learned from them."""
+    for recipe in folder.load_recipes() if pretrained.wish is False else ():
+        is_tuned = family_of(recipe).encoder_setting in recipe.settings
+        if is_tuned or any(find_view(view).encodes for view in recipe.views):
+            raise InputError(
+                f"--no-pretrained: {folder.path} holds {recipe.name}, which is pretrained. Name a new --out."
+            )
+
+
 def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder) -> None:
     problem, options, seconds = session.problem, session.options, request.deadline - request.began
     situation = situation_of(
         session.schema, session.rows, problem.task, problem.folds, options, seconds, workers.machines
     )
     situation = structs.replace(situation, named=request.models, pretrained=request.pretrained)
+    _refuse_forbidden_work(folder, request.pretrained)
     plan, lacking = plan_within_reach(
         partial(make_plan, settings=options.settings, own=session.own.recipes()),
         situation,
         lambda name: copy_in(folder.path, name).exists(),
+        {view: name for view in folder.built_views() if (name := folder.load_notes(view).encoder)},
     )
     encoders = encoder_decisions(plan, situation)
     recipes, left_out = within_capacity(plan.recipes, situation, math.inf if request.cluster else memory_limit())

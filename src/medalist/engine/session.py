@@ -1,6 +1,7 @@
 """What training and replaying share: the run's identity, and its folder made ready for units and verdicts."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -119,6 +120,12 @@ class Session:
             self.own.save(folder)
             # Written afresh, since the paths of images move with the download.
             replace_value(folder.cached("rows"), (self.schema, self.rows))
+            for view in folder.built_views():
+                if find_view(view).names_files and (cached := folder.cached(view)).exists():
+                    moved = cached.with_name(f"moved-{view}")
+                    replace_value(moved, storage.load(cached, find_view(view).load_view_type()).moved(self.rows))
+                    shutil.rmtree(cached)
+                    moved.rename(cached)
             options = with_paths(
                 msgspec.to_builtins(structs.replace(self.options, custom={})),
                 lambda path: _relative(path.resolve(), folder.path),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
+from medalist.ensemble.calibration import DOUBT
 from medalist.ensemble.evidence import Evidence
 from medalist.metrics import scores
 from medalist.metrics.space import Space
@@ -31,6 +32,8 @@ class Rule(Struct, frozen=True):
     """Numbers are rounded, since the median of a count is a whole number."""
     fills_empty: bool = False
     """Of a label in a set: it is given where it is the likeliest and no label would be."""
+    doubt: float = 0.0
+    """The part of each row's probability that is spread over all classes."""
 
 
 def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule]) -> Answers:
@@ -38,7 +41,7 @@ def answer(predictions: np.ndarray, task: Task, space: Space, rules: list[Rule])
     for at, (columns, rule) in enumerate(zip(head_slices(task.class_counts), rules, strict=True)):
         head = values[:, columns]
         if task.class_counts[at]:
-            head += LEAST_PROBABILITY
+            head += LEAST_PROBABILITY + rule.doubt / head.shape[1]
             head /= head.sum(1, keepdims=True)
             choices[:, at] = (head * (rule.favour or 1)).argmax(1)
         elif task.heads[at].ordinal:
@@ -100,7 +103,9 @@ def _fit_rule(values: np.ndarray, evidence: Evidence, rows: np.ndarray, at: int)
         return Rule(cuts=_cut_points(values[:, 0], truth, len(head.classes), merit))
     if head.classes:
         tuned = metric.wants == "label" and function is not scores.accuracy
-        return Rule(favour=_favour(values, truth, merit) if tuned else ())
+        # So many rows cannot show that a mistake, or a wrong label, is rarer than one in so many.
+        doubt = DOUBT / (len(evidence.targets) + 2) if metric.name == "logloss" else 0.0
+        return Rule(favour=_favour(values, truth, merit) if tuned else (), doubt=doubt)
     nudge = 0.0
     if metric.name == "mape" and evidence.space.shifts[at] is not None:
         # Percentage error punishes guessing high more than guessing low.

@@ -94,6 +94,8 @@ class ViewSpec:
     """Its `View` is `Shown`."""
     with_history: str | None = None
     """Names a `transform` that also takes newer training rows and their targets, for forecasts to start from."""
+    names_files: bool = False
+    """Its `View` holds paths, and has `moved(rows)`, which gives it those of `rows`."""
     encodes: str | None = None
     """What the pretrained model that makes it reads. Its setting `pretrained` names that model."""
 

@@ -1,6 +1,7 @@
 """The pretrained encoders that a plan needs, and the plan that is left when they cannot be had."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from msgspec import structs
 
@@ -19,11 +20,19 @@ def encoder_decisions(plan: Plan, situation: Situation) -> list[Decision]:
 
 
 def plan_within_reach(
-    planner: Callable[[Situation], Plan], situation: Situation, is_stored: Callable[[str], bool]
+    planner: Callable[[Situation], Plan], situation: Situation, is_stored: Callable[[str], bool], built: dict[str, str]
 ) -> tuple[Plan, list[Finding]]:
-    """Plans again without each encoder that is neither on this machine nor to be had from the hub."""
+    """Plans again without each encoder that is neither on this machine nor to be had from the hub.
+
+    `built` are the encoders of the views that an earlier call made, which keep them whatever the budget is now.
+    """
+
+    def planned(situation: Situation) -> Plan:
+        plan = planner(situation)
+        return replace(plan, needs=replace(plan.needs, encoders=plan.needs.encoders | built))
+
     missing: list[str] = []
-    plan = planner(situation)
+    plan = planned(situation)
     # After one failure, the hub is not waited for again.
     while lacking := [
         name
@@ -35,7 +44,7 @@ def plan_within_reach(
         missing += lacking
         allowed = structs.replace(situation.pretrained, out_of_reach=frozenset(missing))
         try:
-            plan = planner(structs.replace(situation, pretrained=allowed))
+            plan = planned(structs.replace(situation, pretrained=allowed))
         except InputError as error:
             raise InputError(f"{_out_of_reach(missing)} {error}") from error
     advice = "Run it again with a network, or give --pretrained a folder that holds the model."

@@ -144,7 +144,7 @@ def train(
         loss.backward()
         team.average_gradients(network)
         if schedule.most_gradient:
-            nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient, foreach=True)
+            nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient)
         optimiser.step(_rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1))
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))

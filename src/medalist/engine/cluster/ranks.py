@@ -1,6 +1,7 @@
 """One process of a data-parallel unit. Every rank runs the same unit, and so takes the same decisions."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from medalist.engine.cluster.node_agent import Delivery, Supplies
 from medalist.engine.execution import units
 from medalist.engine.execution.orders import Reply, Train
 from medalist.training import torch_loop
+from medalist.training.pretrained.loading import copies_of
 
 
 class Ranks(torch_loop.Team):
@@ -44,5 +46,6 @@ def train_rank(order: Train, supplies: Supplies, agents: dict[str, Any], leader:
     order = ray.get(agent.stock.remote(order, supplies))
     torch_loop.team = team = Ranks()
     received = team.agree(time.perf_counter() - ray.get(leader.elapsed.remote()))
-    units.train(order, received, now=lambda: team.agree(time.perf_counter()), stores=team.rank == 0)
+    with copies_of(Path(order.folder)):
+        units.train(order, received, now=lambda: team.agree(time.perf_counter()), stores=team.rank == 0)
     return ray.get(agent.collect.remote(order, Reply())) if team.rank == 0 else None

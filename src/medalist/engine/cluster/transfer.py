@@ -19,8 +19,8 @@ PackedFolder = dict[str, np.ndarray]
 def inputs(order: Train) -> list[Path]:
     folder, recipe = RunFolder(Path(order.folder)), order.recipe
     sources = [folder.result(name, order.fold) for name in recipe.sources]
-    encoder = recipe.settings.get(family_of(recipe).encoder_setting)
-    sources += filter(Path.exists, [copy_in(folder.path, encoder)] if encoder else [])
+    named = recipe.settings.get(family_of(recipe).encoder_setting) or folder.load_notes(recipe.view).encoder
+    sources += filter(Path.exists, [copy_in(folder.path, named)] if named and family_of(recipe).gpu else [])
     return [folder.path / "problem", *map(folder.cached, recipe.views), folder.view_notes(recipe.view), *sources]
 
 

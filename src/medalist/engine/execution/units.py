@@ -57,7 +57,7 @@ def _fetch(order: Fetch) -> None:
     try:
         if is_new:
             hub.copy(order.encoder, copy)
-        (loading.load_timm if loading.is_timm(order.encoder) else loading.load_model)(order.encoder)
+        loading.check(order.encoder)
     except Exception as error:
         if is_new:
             shutil.rmtree(copy, ignore_errors=True)
@@ -101,7 +101,7 @@ def _build_view(order: BuildView, received: float) -> None:
     if order.seconds:
         source = source._replace(seconds=order.seconds - (time.perf_counter() - received))
     built = module.build(source)
-    view, notes = built.view, ViewNotes(built.broken, [])
+    view, notes = built.view, ViewNotes(built.broken, [], order.encoder)
     if isinstance(view, FeatureTable):
         from medalist.diagnostics.shift import judge_columns
 

@@ -44,6 +44,8 @@ class Problem(Struct, frozen=True):
 class ViewNotes(Struct, frozen=True):
     broken: np.ndarray | None
     findings: list[Finding]
+    encoder: str = ""
+    """The pretrained model that made it."""
 
 
 class UnitResult(Struct, frozen=True):

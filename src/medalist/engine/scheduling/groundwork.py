@@ -1,5 +1,6 @@
 """What must be there before a recipe's units can run: its pretrained encoders, and then its views."""
 
+import math
 from collections.abc import Callable
 
 from medalist.engine.execution.orders import BuildView, Fetch
@@ -7,7 +8,7 @@ from medalist.engine.folder.store import RunFolder
 from medalist.planning.plan import Needs
 from medalist.training.recipe import Recipe
 
-QUICK_FETCH_SECONDS = 10
+QUICK_FETCH_SECONDS, QUICK_FETCH_SHARE = 10, 0.25
 """Until then, cores are kept for what waits on a fetch. A slower download leaves them to spare models."""
 
 
@@ -16,6 +17,7 @@ class Groundwork:
         self._folder, self._needs, self._now = folder, needs, now
         self._building: set[str] = set()
         self._fetching: dict[str, float] = {}
+        """For each, when it will count as slow."""
         self._fetched: set[str] = set()
         self._unusable: dict[str, str] = {}
 
@@ -28,14 +30,13 @@ class Groundwork:
         return bool(self._building.intersection(recipe.views) or fetching) and not self.awaits_download(recipe)
 
     def awaits_download(self, recipe: Recipe) -> bool:
-        began = [self._fetching[name] for name in self._missing_encoders(recipe) if name in self._fetching]
-        return bool(began) and self._now() > min(began) + QUICK_FETCH_SECONDS
+        return any(self._now() > self._fetching.get(name, math.inf) for name in self._missing_encoders(recipe))
 
     def next_order(self, recipe: Recipe, threads: int, seconds_left: float) -> Fetch | BuildView | None:
         """It is taken to be under way from now."""
         path, needs = str(self._folder.path), self._needs
         for name in (name for name in self._missing_encoders(recipe) if name not in self._fetching):
-            self._fetching[name] = self._now()
+            self._fetching[name] = self._now() + min(QUICK_FETCH_SECONDS, QUICK_FETCH_SHARE * seconds_left)
             return Fetch(recipe, name, path, name in needs.asked)
         for view in (view for view in self._missing_views(recipe) if view not in self._building):
             if (encoder := needs.encoders.get(view, "")) in {"", *self._fetched}:

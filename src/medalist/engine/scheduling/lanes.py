@@ -21,7 +21,7 @@ class Lanes:
 
     def has_room(self, gpu: bool, cores: int, running: list[Order]) -> bool:
         """An idle lane takes a unit of any width."""
-        beside = [order for order in running if order.recipe.claim.gpu == gpu]
+        beside = [order for order in running if order.cores and order.recipe.claim.gpu == gpu]
         # Whatever holds a GPU holds its cores too.
         taken = sum(order.recipe.claim.threads if gpu else order.cores for order in beside)
         return not beside or taken + cores <= self.width(gpu)

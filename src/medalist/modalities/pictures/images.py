@@ -58,6 +58,9 @@ class Files(Struct, frozen=True):
     def of(cls, state: State, rows: Rows, broken: np.ndarray) -> Files:
         return cls(state, [None if bad else path for path, bad in zip(rows.main[state.column], broken, strict=True)])
 
+    def moved(self, rows: Rows) -> Files:
+        return Files.of(self.state, rows, np.array([path is None for path in self.paths]))
+
     def decoded(self, rows: np.ndarray, size: Size, threads: int = 1) -> np.ndarray:
         paths = [self.paths[row] for row in rows]
         pixels, broken = self.state.decoded(paths, size, threads)
@@ -75,6 +78,9 @@ class View(PictureView, frozen=True):
         if not (self.files and (full := self.files.state.full_size) and side and self.reads_files(side)):
             return self.pixels[rows]
         return self.files.decoded(rows, _within(full, side), DECODING_THREADS)
+
+    def moved(self, rows: Rows) -> View:
+        return View(self.pixels, self.files and self.files.moved(rows))
 
     def reads_files(self, side: int) -> bool:
         return self.files is not None and side > max(self.pixels.shape[1:3])

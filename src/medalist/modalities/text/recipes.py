@@ -15,12 +15,13 @@ NGRAM_BYTES_A_SECOND = 36_000
 MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the text is taken to be what the task is about."""
 LEADING_SHARE, FOLLOWING_SHARE = 0.85, 0.3
-PAIR_WEIGHT, LEADING_WEIGHT, FOLLOWING_WEIGHT = 60.0, 35.0, 12.0
+PAIR_WEIGHT, LEADING_WEIGHT, FOLLOWING_WEIGHT = 100.0, 35.0, 12.0
 """An encoder's part of the budget, and its claim, for a pair of texts, one that leads and one that does not."""
 LEAST_ENCODER_SECONDS = 100
 """In core-seconds. With fewer, starting an encoder takes more than it gives."""
 FEWEST_EPOCHS, EPOCHS_A_FOLD = 0.7, 1.5
 MOST_THREADS = 8
+MOST_PAIR_RATIO = 3
 
 WEIGHTED: dict[str, Any] = {"ratio_power": 1.0, "rarity_power": 0.3}
 PROBE = Recipe("linear-words", "linear", "words", {"longest": 2}, Claim(1.5), refit="beside", nested=True)
@@ -75,7 +76,7 @@ def _recipe(
 def _with_encoder(offer: Offer, encoder: Prospect, situation: Situation) -> Offer:
     """N-grams keep the time that they need, as they alone hear an author's style. An encoder gets what is left."""
     schema = situation.schema
-    is_pair = len(schema.names("text")) > 1
+    is_pair = _compares_texts(situation)
     others = [column for column in schema.columns if column.kind not in {"text", "id", "ignored"}]
     leads = len(others) <= MOST_COLUMNS_BESIDE and not (schema.special or schema.side_columns)
     counting = 0 if is_pair else situation.text_bytes / NGRAM_BYTES_A_SECOND / situation.core_seconds
@@ -104,9 +105,19 @@ def _with_encoder(offer: Offer, encoder: Prospect, situation: Situation) -> Offe
     return structs.replace(offer, extras=added)
 
 
+def _compares_texts(situation: Situation) -> bool:
+    """Two texts of like length are there to be compared, where a title and a body both speak of one thing."""
+    assert situation.sample is not None
+    *others, longest = sorted(
+        int(situation.sample[name].str.len_bytes().sum()) for name in situation.schema.names("text")
+    )
+    return bool(others) and longest < MOST_PAIR_RATIO * others[-1]
+
+
 def _tuned(situation: Situation, epochs: float) -> Recipe:
-    """One model that is trained well beats two that are not, so further folds come only with the time for them."""
-    folds = int(np.clip(epochs / EPOCHS_A_FOLD, 1, situation.fold_count))
+    """Folds come only with the time to train each well. The second comes early, as a second thread adds less."""
+    fewest = min(2 if epochs > 2 * FEWEST_EPOCHS else 1, situation.gpus or situation.cpus)
+    folds = int(np.clip(epochs / EPOCHS_A_FOLD, fewest, situation.fold_count))
     at_once = min(folds, situation.gpus or situation.cpus)
     threads = min(max(situation.cpus // at_once, 1), MOST_THREADS)
     whole_turns = folds if folds == situation.fold_count else folds // at_once * at_once

@@ -2,6 +2,8 @@
 
 from medalist.training.family import NETWORK, Family
 
+MOST_KERNEL_ROWS, KERNEL_BYTES_A_PAIR = 8000, 12
+
 
 def head_families(view: str) -> list[Family]:
     """For a view that is an `Embedding`."""
@@ -11,8 +13,10 @@ def head_families(view: str) -> list[Family]:
             views=(view,),
             module=f"{__package__}.kernel_head",
             about="Kernel ridge regression on a pretrained encoder's vectors",
-            # The process that made the vectors is then the one at hand.
+            # It then takes its turn where the encoder runs, and its view is made before other networks start.
             runtime="torch",
+            gpu=True,
+            memory=lambda situation, view: KERNEL_BYTES_A_PAIR * min(situation.train_count, MOST_KERNEL_ROWS) ** 2,
             joint=True,
             ranges={"gamma": (0.3, 1.0, 2.0)},
         ),

@@ -6,7 +6,6 @@ from concurrent.futures import wait
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from medalist import storage
 from medalist.errors import InputError
@@ -17,6 +16,7 @@ from medalist.training.pretrained.choice import Encoder, Reads
 WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 FILES = [*WEIGHTS, "*.json", "*.txt", "*.model"]
 """Weights, settings and vocabularies: no code and no pickle."""
+VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
 PICKLED_WEIGHTS = ["pytorch_model*.bin"]
 """Taken only from the user's own folder. transformers reads nothing but tensors from them."""
 ANSWER_SECONDS = 3
@@ -33,13 +33,12 @@ def describe(name: str) -> Encoder:
             size, licence = sum(path.stat().st_size for path in _weights_in(folder)), f"see {name}"
         else:
             name, folder, size, licence = _asked(name)
-        config = json.loads((folder / "config.json").read_bytes())
+        return Encoder(name, reads(folder), round(size / 1e6), licence)
     except Exception as error:  # The hub's client raises its own, its transport's and the system's.
         raise InputError(
             f"--pretrained: cannot load {name!r}. Give a model's name on Hugging Face or, offline, a folder that "
             f"holds it. ({first_line(error)})"
         ) from error
-    return Encoder(name, _reads(config), round(size / 1e6), licence)
 
 
 def offers(name: str) -> bool:
@@ -90,8 +89,12 @@ def at_hand(name: str) -> Path | None:
     from huggingface_hub import snapshot_download
 
     with suppress(OSError, ValueError):
-        cached = Path(snapshot_download(name, allow_patterns=FILES, ignore_patterns="*/*", local_files_only=True))
-        return cached if _matching(cached, WEIGHTS) else None
+        cached = Path(
+            snapshot_download(_full_name(name), allow_patterns=FILES, ignore_patterns="*/*", local_files_only=True)
+        )
+        # Another program may have fetched a text model without its vocabulary.
+        is_whole = reads(cached) != "text" or _matching(cached, VOCABULARIES)
+        return cached if is_whole and _matching(cached, WEIGHTS) else None
     return None
 
 
@@ -126,7 +129,8 @@ def _matching(folder: Path, patterns: list[str]) -> list[Path]:
     return [path for pattern in patterns for path in folder.glob(pattern)]
 
 
-def _reads(config: dict[str, Any]) -> Reads:
+def reads(folder: Path) -> Reads:
+    config = json.loads((folder / "config.json").read_bytes())
     if config.keys() & {"num_mel_bins", "conv_stride"}:
         return "sound"
     # timm's configurations name an architecture.

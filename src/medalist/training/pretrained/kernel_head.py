@@ -11,6 +11,7 @@ from medalist.features.view import Embedding
 from medalist.storage import row_chunks
 from medalist.training.bounds import Count, Positive
 from medalist.training.job import Fit, Job, choose_stage
+from medalist.training.pretrained.heads import MOST_KERNEL_ROWS
 from medalist.training.readout import choose_sharpness, read_heads, spread_targets
 
 RIDGES = (0.015, 0.3)
@@ -23,7 +24,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """Of the Gaussian kernel, in units of the mean squared distance between rows."""
     last_layer: bool = False
     """Of vectors from several of the encoder's layers, read only that one's."""
-    most_rows: Count = 8000
+    most_rows: Count = MOST_KERNEL_ROWS
     """Memory grows with the square of this."""
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from safetensors import SafetensorError
+
 from medalist.errors import MedalistError
 from medalist.training.pretrained import hub
 
@@ -56,6 +58,13 @@ def load_model(name: str, **options: Any) -> Any:
         return transformers().AutoModel.from_pretrained(folder_of(name), **options)
 
 
+def short_attention() -> str | None:
+    """The `attn_implementation` for a few hundred tokens at most. On a CPU, the plain one is quicker by a third."""
+    from medalist.training.torch_loop import best_device
+
+    return "eager" if best_device().type == "cpu" else None
+
+
 def load_timm(name: str, **options: Any) -> Any:
     with loading(name):
         import timm
@@ -70,15 +79,24 @@ def is_timm(name: str) -> bool:
 def load_tokeniser(name: str) -> Any:
     with loading(name):
         tokeniser = transformers().AutoTokenizer.from_pretrained(folder_of(name), trust_remote_code=False)
+        if len(tokeniser) <= len(tokeniser.all_special_ids) + 1:
+            raise ValueError("it has no vocabulary; save its tokenizer in the same folder")
     tokeniser.pad_token = tokeniser.pad_token or tokeniser.eos_token
     return tokeniser
+
+
+def check(name: str) -> None:
+    """Raises `UnusableEncoder` unless all of it loads."""
+    (load_timm if is_timm(name) else load_model)(name)
+    if hub.reads(folder_of(name)) == "text":
+        load_tokeniser(name)
 
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, KeyError, ImportError, RuntimeError) as error:
+    except (OSError, ValueError, KeyError, ImportError, RuntimeError, SafetensorError) as error:
         remedy = ". A timm model needs the extra `pretrained`, with a torchvision built for this torch" * is_timm(name)
         raise UnusableEncoder(f"cannot load the pretrained model {name} ({hub.first_line(error)}){remedy}") from error
 

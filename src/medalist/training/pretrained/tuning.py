@@ -6,9 +6,9 @@ from torch import nn
 from medalist.training.torch_loop import best_device, export_tensors, import_tensors
 
 
-def layers_of(model: nn.Module) -> nn.ModuleList:
+def layers_of(model: nn.Module) -> nn.ModuleList | nn.Sequential:
     """The stack that holds most of its weights."""
-    stacks = [each for each in model.modules() if isinstance(each, nn.ModuleList)]
+    stacks = [each for each in model.modules() if isinstance(each, nn.ModuleList | nn.Sequential)]
     return max(stacks, key=lambda stack: sum(each.numel() for each in stack.parameters()), default=nn.ModuleList())
 
 

@@ -9,12 +9,15 @@ from medalist.training.pretrained.speed import encoding_power
 from medalist.training.recipe import Situation
 
 FAMILIES = {"frozen-encoder", "frozen-kernel", "second-look", "backbone"}
-LADDER = {
-    Encoder("facebook/dinov2-small", "pictures", 88, "Apache-2.0"): 0.11,
-    Encoder("facebook/dinov2-base", "pictures", 346, "Apache-2.0"): 0.4,
-    Encoder("facebook/dinov2-large", "pictures", 1218, "Apache-2.0"): 1.4,
-}
-"""With the seconds that one core takes for a picture of `USUAL_SIDE`."""
+LADDER = (
+    Encoder("facebook/dinov2-small", "pictures", 88, "Apache-2.0"),
+    Encoder("facebook/dinov2-base", "pictures", 346, "Apache-2.0"),
+    Encoder("facebook/dinov2-large", "pictures", 1218, "Apache-2.0"),
+)
+SECONDS_A_MEGABYTE = 0.00125
+"""What one core takes for a picture of `USUAL_SIDE`, for each megabyte of the encoder."""
+LEAST_SECONDS = 25
+"""In less, starting an encoder would take much of the run."""
 USUAL_SIDE, LEAST_USEFUL_SIDE = 224, 84
 MOST_SHARE, AMPLE_SHARE = 0.7, 0.2
 """Of the budget: what encoding may take at the least useful side, and what a larger encoder may take at the usual."""
@@ -29,7 +32,15 @@ class Prospect(NamedTuple):
     """The part of the budget that every picture would take, at the usual side."""
 
     def side_within(self, share: float) -> float:
-        return USUAL_SIDE * math.sqrt(share / self.reading)
+        return USUAL_SIDE * math.sqrt(share / max(self.reading, 1e-9))
+
+    @property
+    def least_share(self) -> float:
+        return self.reading * (LEAST_USEFUL_SIDE / USUAL_SIDE) ** 2
+
+    @property
+    def is_affordable(self) -> bool:
+        return self.least_share <= MOST_SHARE
 
 
 def is_asked_for(situation: Situation) -> bool:
@@ -39,12 +50,17 @@ def is_asked_for(situation: Situation) -> bool:
 def prospect(situation: Situation, column: Column) -> Prospect | None:
     """None if there is to be no encoder."""
     pictures = (situation.train_count + situation.test_count) * len(situation.schema.special)
-    for place, (encoder, seconds) in reversed(list(enumerate(LADDER.items()))):
-        reading = pictures * seconds / max(encoding_power(situation), 1e-9)
-        if (not place or reading <= AMPLE_SHARE) and (name := situation.pretrained.choose("pictures", encoder.name)):
-            found = Prospect(name, reading)
-            is_worthwhile = found.side_within(MOST_SHARE) >= LEAST_USEFUL_SIDE and _holds_photographs(situation, column)
-            return found if is_worthwhile or is_asked_for(situation) else None
+    for place, encoder in reversed(list(enumerate(LADDER))):
+        if name := situation.pretrained.choose("pictures", encoder.name):
+            chosen = next((each for each in situation.pretrained.named if each.name == name), encoder)
+            found = Prospect(
+                name, pictures * chosen.megabytes * SECONDS_A_MEGABYTE / max(encoding_power(situation), 1e-9)
+            )
+            if not place or found.reading <= AMPLE_SHARE:
+                has_time = situation.seconds >= LEAST_SECONDS and found.is_affordable
+                return (
+                    found if is_asked_for(situation) or (has_time and _holds_photographs(situation, column)) else None
+                )
     return None
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from medalist.modalities.pictures.picture_view import Size
-from medalist.training.pretrained.loading import is_timm, load_model, load_timm, settings_of
+from medalist.training.pretrained.loading import is_timm, load_model, load_timm, settings_of, short_attention
 from medalist.training.torch_loop import best_device, has_bfloat16
 
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -67,8 +67,7 @@ class PictureEncoder(nn.Module):
         return torch.cat([state[:, 0], state[:, 1:].mean(1)], 1)
 
     def _take(self, name: str) -> tuple[Any, Any]:
-        # On a CPU, plain attention is the quicker for so few patches.
-        model = load_model(name, attn_implementation="eager" if best_device().type == "cpu" else None)
+        model = load_model(name, attn_implementation=short_attention())
         self.encoder: Any = getattr(model, "vision_model", model)
         patch = getattr(self.encoder.config, "patch_size", None)
         self.step = patch if isinstance(patch, int) and patch > 8 else USUAL_STEP

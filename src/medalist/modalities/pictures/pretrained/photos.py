@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, convert, structs
 from torch.nn import functional
 
 from medalist.competition.schema import Rows
+from medalist.errors import MedalistError
 from medalist.features.view import Built, Source
 from medalist.modalities.pictures import images
 from medalist.modalities.pictures.picture_view import Size
@@ -29,7 +30,9 @@ BATCH_PIXELS = {"cpu": 130_000}
 ACCELERATED_BATCH_PIXELS = 3_000_000
 CHECKED_SHARE, MOST_LATENESS = 0.08, 1.25
 """If the pace over that share of the pictures would end so late, they are begun again smaller."""
+SHORT_SECONDS = 3
 COMPONENTS = 48
+THUMBNAIL_SIDE, THUMBNAIL_BYTES = 100, 100_000_000
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,6 +51,12 @@ class State(Struct, frozen=True):
 View = Photos
 
 
+class _Encoded(NamedTuple):
+    blocks: list[np.ndarray]
+    pixels: np.ndarray
+    broken: np.ndarray
+
+
 class _Late(Exception):
     pass
 
@@ -56,7 +65,7 @@ def build(source: Source) -> Built[State, View]:
     deadline, settings = time.perf_counter() + source.seconds, convert(source.settings, Settings)
     state = source.stored or State(images.state_of(source), settings.pretrained, (0, 0))
     encoder, shape = PictureEncoder.frozen(state.model), state.pictures.full_size or state.pictures.shape[:2]
-    if source.stored or settings.side or encoder.fixed_size:
+    if source.stored or settings.side:
         deadline, size = math.inf, state.size if source.stored else encoder.size_for(shape, settings.side or 0)
     else:
         timed = structs.replace(state, size=encoder.size_for(shape, TIMED_SIDE))
@@ -95,36 +104,39 @@ def _view(
     encoder: PictureEncoder, state: State, rows: Rows, threads: int, deadline: float = math.inf
 ) -> tuple[View, np.ndarray]:
     count, began, done = len(rows.main), time.perf_counter(), 0
-    broken, vectors, last_layer = np.zeros(count, np.bool_), None, 0
-    for blocks, unreadable in _batches(encoder, state, rows, threads):
+    broken, vectors, last_layer, thumbnails = np.zeros(count, np.bool_), None, 0, []
+    step = math.ceil(
+        max(max(state.size) / THUMBNAIL_SIDE, math.sqrt(3 * count * math.prod(state.size) / THUMBNAIL_BYTES))
+    )
+    for blocks, pixels, unreadable in _batches(encoder, state, rows, threads):
         if vectors is None:
             vectors, last_layer = spilled_array(count, np.hstack(blocks).shape[1], np.float16), blocks[0].shape[1]
         batch = slice(done, done := done + len(unreadable))
         vectors[batch], broken[batch] = np.hstack(blocks), unreadable
+        thumbnails.append(pixels[:, ::step, ::step].copy() if state.pictures.from_files else pixels)
         if batch.start < max(CHECKED_SHARE * count, 4 * threads * len(unreadable)) <= done < count / 2:
             pace = (time.perf_counter() - began) / done
-            if pace * count > MOST_LATENESS * (deadline - began) and min(state.size) > SMALLEST_SIDE:
+            if pace * count > MOST_LATENESS * (deadline - began):
                 raise _Late(pace)
     assert vectors is not None
     files = images.Files.of(state.pictures, rows, broken) if state.pictures.from_files else None
-    return View(vectors, model=state.model, size=state.size, last_layer=last_layer, files=files), broken
+    shown = np.concatenate(thumbnails)
+    return View(
+        vectors, last_layer=last_layer, model=state.model, size=state.size, files=files, thumbnails=shown
+    ), broken
 
 
-def _batches(
-    encoder: PictureEncoder, state: State, rows: Rows, threads: int
-) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
-    frames = list(
-        rows.main.select(pl.nth(rows.main.get_column_index(state.pictures.column))).iter_slices(_batch_rows(state.size))
-    )
-    return encoded(partial(_encode, encoder, state), frames, threads)
+def _batches(encoder: PictureEncoder, state: State, rows: Rows, threads: int) -> Iterator[_Encoded]:
+    frames = rows.main[state.pictures.column].to_frame().iter_slices(_batch_rows(state.size))
+    return encoded(partial(_encode, encoder, state), list(frames), threads)
 
 
-def _encode(encoder: PictureEncoder, state: State, frame: pl.DataFrame) -> tuple[list[np.ndarray], np.ndarray]:
+def _encode(encoder: PictureEncoder, state: State, frame: pl.DataFrame) -> _Encoded:
     if state.pictures.from_files:
         pixels, broken = state.pictures.decoded(frame.to_series().to_list(), state.size)
     else:
         pixels, broken = images.transform(state.pictures, Rows(frame)).pixels, frame.to_series().is_null().to_numpy()
-    return vectors_of(encoder, pixels, state.size), broken
+    return _Encoded(vectors_of(encoder, pixels, state.size), pixels, broken)
 
 
 def _batch_rows(size: Size) -> int:
@@ -132,26 +144,26 @@ def _batch_rows(size: Size) -> int:
 
 
 def _seconds_a_row(encoder: PictureEncoder, state: State, source: Source) -> float:
-    """By the processor's time, on a CPU: units that are about to end may still share the cores."""
-    sample = source.rows.main.head(TIMED_BATCHES * _batch_rows(state.size))
-    clock = time.process_time if best_device().type == "cpu" else time.perf_counter
-    readings = [clock() for _ in _batches(encoder, state, Rows(sample), 1)]
+    """On a CPU, by one thread's share of the processor's time: units that are about to end may still use the cores."""
+    on_cpu, rows = best_device().type == "cpu", _batch_rows(state.size)
+    clock, threads = (time.process_time, 1) if on_cpu else (time.perf_counter, source.threads)
+    sample = Rows(source.rows.main.head(TIMED_BATCHES * threads * rows))
+    # The first turn pays for set-up.
+    readings = [clock() for _ in _batches(encoder, state, sample, threads)][threads - 1 :]
     if len(readings) < TIMED_BATCHES:
         return 0
-    return (
-        (readings[-1] - readings[0])
-        / (TIMED_BATCHES - 1)
-        / _batch_rows(state.size)
-        / (source.threads if clock is time.process_time else 1)
-    )
+    return (readings[-1] - readings[0]) / (len(readings) - 1) / rows * threads / source.threads
 
 
 def _affordable(encoder: PictureEncoder, timed: State, seconds_a_row: float, source: Source, deadline: float) -> Size:
-    shape = timed.pictures.full_size or timed.pictures.shape[:2]
+    shape, left = timed.pictures.full_size or timed.pictures.shape[:2], deadline - time.perf_counter()
     largest = np.clip(math.sqrt(math.prod(shape)), USUAL_SIDE, LARGEST_SIDE)
     sizes = [encoder.size_for(shape, side) for side in np.arange(SMALLEST_SIDE, largest + 1, 7)]
-    stretch = (deadline - time.perf_counter()) / len(source.rows.main) / max(seconds_a_row, 1e-9)
-    # Attention makes the cost grow a little faster than the pixels.
-    return max(
-        (each for each in sizes if (math.prod(each) / math.prod(timed.size)) ** 1.1 <= stretch), default=sizes[0]
-    )
+
+    def seconds(size: Size) -> float:
+        # Attention makes the cost grow a little faster than the pixels.
+        return seconds_a_row * len(source.rows.main) * (math.prod(size) / math.prod(timed.size)) ** 1.1
+
+    if seconds(sizes[0]) > max(MOST_LATENESS * left, SHORT_SECONDS):
+        raise MedalistError(f"{timed.model} would take {seconds(sizes[0]):,.0f} s. Give a larger --time")
+    return max((size for size in sizes if seconds(size) <= left), default=sizes[0])

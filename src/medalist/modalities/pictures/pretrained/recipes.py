@@ -6,6 +6,7 @@ from msgspec import structs
 
 from medalist.competition.schema import Column
 from medalist.modalities.pictures.pretrained.choice import USUAL_SIDE, Prospect
+from medalist.training.pretrained.heads import MOST_KERNEL_ROWS
 from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
 LEADING_SHARE, LOOKING_TWICE_SHARE, FOLLOWING_SHARE, BEFORE_TUNING_SHARE = 0.75, 0.58, 0.25, 0.25
@@ -16,12 +17,12 @@ SECOND_LOOK_SIDE = 0.8 * USUAL_SIDE
 """Pictures that are encoded smaller gain from a second look."""
 SECOND_LOOK_ROWS = 1700
 """It runs as many folds as validate these."""
-FEWEST_NETWORK_ROWS = 8000
-"""A kernel learns from no more rows than these, and past them a network is needed."""
 MOST_THREADS = 8
 
 
 def with_frozen(offer: Offer, situation: Situation, view: str, column: Column, encoder: Prospect) -> Offer:
+    if not (encoder.is_affordable or situation.named):
+        return offer
     schema = situation.schema
     beside = [each for each in schema.columns if each.kind not in {"id", "ignored"} and each.name not in schema.special]
     leads = len(beside) <= MOST_COLUMNS_BESIDE and not schema.side_columns
@@ -46,7 +47,7 @@ def with_frozen(offer: Offer, situation: Situation, view: str, column: Column, e
     if looks_twice or (can_look_twice and "second-look" in situation.named):
         folds = min(math.ceil(SECOND_LOOK_ROWS * situation.fold_count / situation.train_count), situation.fold_count)
         heads.append(head("second-look").claiming(folds=folds, threads=min(situation.cpus, MOST_THREADS)))
-    network = head("frozen-encoder").claiming(weight=0.2, spare=situation.train_count < FEWEST_NETWORK_ROWS)
+    network = head("frozen-encoder").claiming(weight=0.2, spare=situation.train_count < MOST_KERNEL_ROWS)
     others = [
         recipe if recipe.family == "backbone" else recipe.claiming(spare=True, weight=2 * recipe.claim.weight)
         for recipe in sorted(offer.recipes, key=lambda recipe: recipe.family == "hog")
@@ -57,5 +58,5 @@ def with_frozen(offer: Offer, situation: Situation, view: str, column: Column, e
         probes=heads[:1],
         embeddings=(view,),
         encoders=offer.encoders | {view: encoder.name},
-        view_shares={view: share / len(schema.special) ** 0.5},
+        view_shares={view: min(max(share, encoder.least_share), LEADING_SHARE) / len(schema.special) ** 0.5},
     )

@@ -26,7 +26,7 @@ from medalist.training.readout import choose_sharpness, read_heads
 
 LEAST_MARGIN = 1e-6
 MOST_MISTAKES = 0.4
-"""For each row in doubt. With more, it is not for their size that pictures are mistaken, and none is looked at again."""
+"""For each row in doubt. With more, size is not why pictures are mistaken, and none is looked at again."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

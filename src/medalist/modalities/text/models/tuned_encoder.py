@@ -9,7 +9,7 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from medalist.metrics.task import total_width
-from medalist.modalities.text.views.encoder import FIRST, MOST_TOKENS, PADDING, SECOND, TextEncoder, Tokens, mean_over
+from medalist.modalities.text.views.encoder import FIRST, MOST_TOKENS, PADDING, SECOND, TextEncoder, mean_over
 from medalist.modalities.text.views.raw_text import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
@@ -19,11 +19,13 @@ from medalist.training.pretrained import tuning
 from medalist.training.pretrained.running import encoded
 
 TOKEN_LIMITS = (32, 48, 64, 96, 128, 192, 256, 384, MOST_TOKENS)
-WISHED_EPOCHS = 2
-"""Texts are cut until there is time for these."""
+WISHED_EPOCHS, LEAST_KEPT_EPOCHS = 1.5, 0.55
+"""Texts are cut until there is time for the first, or for that share of what the shortest cut would allow."""
 HURRIED_FROZEN_SHARE = 0.34
 """Of the layers, where the time is short of the settings' epochs."""
-SAMPLED_ROWS, TIMED_ROWS = 1000, 16
+SAMPLED_ROWS = 1000
+TIMED_ON_A_CPU, TIMED_ELSEWHERE = (16, 32), (32, 256)
+"""Rows and tokens. A GPU takes as long for a small batch as for a full one."""
 BATCH_TOKENS, FEWEST_STEPS = 1000, 150
 PREDICTED_TOKENS = {"cpu": 1500}
 ACCELERATED_TOKENS = 16_000
@@ -125,7 +127,8 @@ def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int
     """How many tokens of a text to read, and the epochs that the time then allows."""
     texts = job.view.texts(job.train[:: 1 + len(job.train) // SAMPLED_ROWS])
     lengths = network.encoder.tokenise(texts, MOST_TOKENS, network.paired).lengths
-    timed: Tokens = network.encoder.tokenise(texts[:TIMED_ROWS], TOKEN_LIMITS[0], network.paired)
+    rows, tokens = TIMED_ON_A_CPU if torch_loop.best_device().type == "cpu" else TIMED_ELSEWHERE
+    timed = network.encoder.tokenise(texts[:rows], tokens, network.paired)
     count = len(timed.lengths)
     pace = measure_pace(replace(job, train=np.arange(count)), network, timed.batch, count)
 
@@ -133,6 +136,8 @@ def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int
         stretch = lengths.clip(max=limit).mean() / timed.lengths.max()
         return Pace(pace.training * stretch, pace.predicting * stretch).rows_to_train(job) / len(job.train)
 
-    enough = min(WISHED_EPOCHS, settings.epochs, 0.8 * epochs(TOKEN_LIMITS[0]))
-    limit = settings.most_tokens or max(limit for limit in TOKEN_LIMITS if epochs(limit) >= enough)
+    enough = min(WISHED_EPOCHS, settings.epochs, LEAST_KEPT_EPOCHS * epochs(TOKEN_LIMITS[0]))
+    limit = settings.most_tokens or max(
+        (each for each in TOKEN_LIMITS if epochs(each) >= enough > 0), default=TOKEN_LIMITS[0]
+    )
     return limit, epochs(limit)

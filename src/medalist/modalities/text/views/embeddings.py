@@ -24,7 +24,7 @@ LONGEST_CELL = 20_000
 TOKEN_LIMITS = (16, 24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048, 4096)
 WINDOW_TOKENS = 256
 """Sentence encoders learned on no longer texts, so a document is the mean of windows of this size."""
-CHARACTERS_A_TOKEN = 4
+BYTES_A_TOKEN = 4
 BATCH_TOKENS = {"cpu": 1000}
 ACCELERATED_BATCH_TOKENS = 16_000
 TIMED_ROWS = 200
@@ -108,7 +108,8 @@ def _embedded(encoder: TextEncoder, texts: list[str], most_tokens: int, threads:
 def _windows(text: str, most_tokens: int) -> list[str]:
     if most_tokens <= WINDOW_TOKENS:
         return [text]
-    return textwrap.wrap(text[: most_tokens * CHARACTERS_A_TOKEN], WINDOW_TOKENS * CHARACTERS_A_TOKEN) or [""]
+    characters = BYTES_A_TOKEN * len(text) / max(len(text.encode()), 1)
+    return textwrap.wrap(text[: int(most_tokens * characters)], int(WINDOW_TOKENS * characters) or 1) or [""]
 
 
 def _means(encoder: TextEncoder, tokens: Tokens, places: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from medalist.features.ragged import offsets_of, spans
 from medalist.modalities.text.views.cleaning import COLUMN_BREAK, CONTEXT_BREAK
-from medalist.training.pretrained.loading import load_model, load_tokeniser
+from medalist.training.pretrained.loading import load_model, load_tokeniser, short_attention
 
 MOST_TOKENS = 512
 TOKENISED_ROWS = 2000
@@ -43,7 +43,7 @@ class Tokens(NamedTuple):
 class TextEncoder(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.tokeniser, model = load_tokeniser(name), load_model(name)
+        self.tokeniser, model = load_tokeniser(name), load_model(name, attn_implementation=short_attention())
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
         self.width: int = model.config.hidden_size
         # RoBERTa's positions begin at 2.
