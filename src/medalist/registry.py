@@ -17,6 +17,7 @@ MODALITIES = (
     "medalist.modalities.text",
     "medalist.modalities.pictures",
     "medalist.modalities.strokes",
+    "medalist.modalities.signals",
 )
 """In the order in which they are planned."""
 FURTHER_MODALITIES = "MEDALIST_MODALITIES"

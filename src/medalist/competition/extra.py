@@ -12,6 +12,7 @@ from medalist.competition.new_rows import read_new_rows
 from medalist.competition.options import Options
 from medalist.competition.reading import Competition
 from medalist.competition.reshaping.clock import with_clock
+from medalist.competition.reshaping.gathering import gathered
 from medalist.competition.targets.task import encode_targets
 from medalist.decision import Decision
 from medalist.errors import InputError
@@ -31,6 +32,7 @@ def with_extra_rows(competition: Competition, path: Path, options: Options, scra
     table = read_table(files[0].path, str(path)).named_like(
         [*schema.file_columns, *names, *competition.train_extras.columns]
     )
+    table = gathered(table, schema.reshaping.gathering) if schema.reshaping.gathering else table
     table = with_clock(tidy(table, options, schema.spellings.get(schema.main_table)), schema.reshaping.clock)
     needed = {*names, *competition.named_columns()} - set(schema.names("id", "ignored"))
     absent = [name for name in (*schema.file_columns, *names) if name not in table.columns]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from medalist.competition.attachments.index import FileIndex
+from medalist.competition.attachments.index import FileFinder
 from medalist.competition.columns.spelling import tidy
 from medalist.competition.new_rows import folder_sides, typed_rows
 from medalist.competition.options import Options
@@ -77,7 +77,9 @@ def read_history(
     blanks = [pl.lit(None, pl.String).alias(name) for name in schema.names("id") if name not in table.frame]
     table = replace(table, frame=table.frame.filter(kept).with_columns(blanks))
     sides = folder_sides(sources, schema, stored_sides)
-    return History(typed_rows(table, schema, sides, FileIndex(download.attachments, test=False).resolve), targets[kept])
+    return History(
+        typed_rows(table, schema, sides, FileFinder(download.attachments, test=False).resolve), targets[kept]
+    )
 
 
 def _features(schema: Schema) -> list[str]:

@@ -7,24 +7,26 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from medalist.competition.attachments.index import FileIndex, file_table, unlabelled_file_table
+from medalist.competition.attachments.index import FileFinder, file_table, files_by_kind, unlabelled_file_table
+from medalist.competition.attachments.sorting import sort_new_files
 from medalist.competition.columns.spelling import replay
 from medalist.competition.columns.typed import FindFiles, type_columns
 from medalist.competition.links.sides import join_lookups, stack_versions
 from medalist.competition.reshaping.clock import with_clock
+from medalist.competition.reshaping.gathering import gathered
 from medalist.competition.reshaping.replay import find_wide_history, reshaped_rows
 from medalist.competition.reshaping.wide_train import ATTRIBUTES, attribute_tables, series_table
 from medalist.competition.roles.assignment import columns_of, file_sources, named_sample
 from medalist.competition.roles.one_file import rows_to_predict
 from medalist.competition.roles.samples import sounds_like_sample
 from medalist.competition.roles.sources import TableSource
-from medalist.competition.schema import Rows, Schema
+from medalist.competition.schema import Column, Rows, Schema
 from medalist.competition.submission.layout import Layout
 from medalist.competition.submission.sheet import Sheet, own_sheet, sample_sheet
 from medalist.competition.submission.stacking import unstack
 from medalist.errors import InputError
 from medalist.files.download import File, attachments_under, list_download
-from medalist.files.kinds import lighter_versions
+from medalist.files.kinds import kind_of_tables, lighter_versions
 from medalist.files.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, listing, match_names, words
 from medalist.files.tables import Table, from_frame
 
@@ -40,10 +42,11 @@ def read_new_rows(
     melting, asking = schema.reshaping.melting, schema.reshaping.asking
     if isinstance(source, Path):
         download = list_download(source, scratch)
-        sources, attachments = file_sources(download.tables, train_known=True), download.attachments
+        tables, attachments, _ = sort_new_files(download, schema)
+        sources = file_sources(tables, train_known=True)
         if source.is_file() and not attachments and schema.attached:
-            attachments = attachments_under(source.parent)
-        find_files = FileIndex(attachments, test=True).resolve
+            attachments = attachments_under(source.parent, with_tables=bool(schema.names(kind_of_tables() or "")))
+        find_files = FileFinder(attachments, test=True).resolve
         if len(sources) > 1:
             sides = folder_sides(sources, schema, stored_sides)
             melting = melting and find_wide_history(sources, melting, schema.main_table).melting
@@ -58,6 +61,8 @@ def read_new_rows(
         test, asker = reshaped_rows(test, asking, melting, layout.spread)
         sample = asker if asking.by_sample else sample
     test = test.named_like(schema.file_columns)
+    if gathering := schema.reshaping.gathering:
+        test = gathered(test, gathering)
     if mark := schema.test_mark:
         # A caller who hands over a frame has chosen its rows, unless some lack their targets and some do not.
         test = rows_to_predict(test, mark if isinstance(source, Path) else replace(mark, column=""), sample)
@@ -115,9 +120,9 @@ def _may_be_sample(source: TableSource) -> bool:
     return sounds_like_sample(source.name.stem) or not source.words & TEST_WORDS
 
 
-def _given_paths(cells: pl.Series, part: str) -> pl.Series:
+def _given_paths(cells: pl.Series, column: Column) -> pl.Series:
     """A frame has no folder: its paths are the caller's own."""
-    paths = [Path(cell) if cell and not part else None for cell in cells.cast(pl.String)]
+    paths = [Path(cell) if cell and not column.part else None for cell in cells.cast(pl.String)]
     return pl.Series([str(path.absolute()) if path and path.is_file() else None for path in paths], dtype=pl.String)
 
 
@@ -156,7 +161,8 @@ def _find_test(sources: list[TableSource], attachments: list[File], schema: Sche
         candidates = [each for each in sources if match_names(names, columns_of(each))]
     tables = [each.table for each in candidates]
     if attachments and not marked:
-        files = unlabelled_file_table(attachments) or file_table(attachments)
+        kind, own = max(files_by_kind(attachments).items(), key=lambda each: len(each[1]))
+        files = unlabelled_file_table(own, kind) or file_table(own)
         if len(names) == 1:
             by_id = schema.attached != list(names)
             files = Table(

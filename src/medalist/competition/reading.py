@@ -26,6 +26,7 @@ from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.blanks import blank_columns, is_blank, withheld_columns
 from medalist.files.expressions import applied
+from medalist.files.kinds import kind_of_file
 from medalist.files.names import find_name, listing
 from medalist.files.tables import Table
 from medalist.metrics.task import Task
@@ -104,6 +105,8 @@ def read_competition(
     stub = test is not None and not contents.reshaping.asking and is_stub(train, test, layout.id_sources, targets.names)
     weight_name = options.weight and find_name(options.weight, train.columns, "--weight", train.label)
     unused = _unused_columns(train, test, targets.names, weight_name, stub)
+    if gathering := contents.reshaping.gathering:
+        unused |= dict.fromkeys(gathering.counters, "numbers or times the readings")
     if contents.test_mark and contents.test_mark.column:
         unused[contents.test_mark.column] = "marks the test rows"
     features = [name for name in train.columns if name not in targets.names and name not in unused]
@@ -122,7 +125,9 @@ def read_competition(
     linked = dict.fromkeys(link.table for link in schema.links)
     inputs = contents.inputs + [file.origin for name in linked for each in sides.sources[name] for file in each.files]
     if schema.attached:
-        inputs += [file.origin.parent if file.origin == file.path else file.origin for file in contents.attachments]
+        kinds = {column.kind for column in schema.columns}
+        files = [file for file in contents.attachments if kind_of_file(file.name.name) in kinds]
+        inputs += [file.origin.parent if file.origin == file.path else file.origin for file in files]
     origin = "as the sample has it" if sample and test else "there is no sample submission"
     decisions = [
         *unused_share_decisions(contents, schema, sides),

@@ -51,6 +51,10 @@ class Link(Struct, frozen=True):
     host_columns: tuple[str, ...] = ()
     brought: dict[str, str] = {}
     """Of a joined table: each column's name in it, and in the host."""
+    channels: tuple[str, ...] = ()
+    """Where a key's rows are readings sampled in time: the columns that were measured."""
+    order: str | None = None
+    """The column that sorts those readings."""
 
 
 class TestMark(Struct, frozen=True):

@@ -8,8 +8,8 @@ from medalist.diagnostics.finding import Finding
 from medalist.features.table import FIRST_LEVEL
 from medalist.features.target_means import learn_target_means, target_signals
 from medalist.files.names import listing
+from medalist.validation.copies import row_hashes
 from medalist.validation.folds import PARTS, Folds
-from medalist.validation.groups import row_hashes
 
 SAMPLED_ROWS = 4000
 FEWEST_ROWS = 50

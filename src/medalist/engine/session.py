@@ -117,7 +117,7 @@ class Session:
                 if not (folder.path / name).exists():
                     storage.save(folder.path / name, value)
             self.own.save(folder)
-            # Written afresh, since the paths of images move with the download.
+            # Written afresh, since the paths of attached files move with the download.
             replace_value(folder.cached("rows"), (self.schema, self.rows))
             options = with_paths(
                 msgspec.to_builtins(structs.replace(self.options, custom={})),
@@ -160,7 +160,7 @@ def _view_findings(folder: RunFolder, train_count: int) -> list[Finding]:
         if notes.broken is not None and notes.broken.any():
             in_train = notes.broken[:train_count].sum()
             message = (
-                f"Unreadable drawings or images: {in_train} in train, left out of the picture models, and "
+                f"Unreadable files or cells: {in_train} in train, left out of the models that read them, and "
                 f"{notes.broken.sum() - in_train} in test, predicted as blank."
             )
             findings[message] = Finding("unreadable", message, "Download the files again if there are many.")

@@ -93,8 +93,8 @@ def _is_table(file: File) -> bool:
     return False
 
 
-def attachments_under(folder: Path) -> list[File]:
-    suffixes = attachment_suffixes()
+def attachments_under(folder: Path, with_tables: bool = False) -> list[File]:
+    suffixes = attachment_suffixes().keys() | (TABLE_SUFFIXES if with_tables else set())
     return [File(name, path, path) for name, path in _walk(folder.absolute()) if name.suffix.lower() in suffixes]
 
 

@@ -8,6 +8,7 @@ from medalist.registry import offered
 
 VALUE_KINDS = ("number", "category", "text", "datetime", "colour", "id", "ignored")
 """Those of one plain value a cell, which the reader tells apart by itself."""
+READING_MARK = "|"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,15 @@ class ColumnKind:
     """Names a function from a frame of text and a `Column` to its typed values. By default the text stays."""
     suffixes: tuple[str, ...] = ()
     """Of the files that its cells name. The typed value is then the file's absolute path."""
+    refusal: str | None = None
+    """Names a function from some such files' paths to the reason why they cannot be used, or to None."""
+    readings: bool = False
+    """It takes readings that come as tables: with `suffixes`, a table for each row; without, the channels of a long
+    table, each cell holding an id's readings joined by `READING_MARK`."""
+    recorded: bool = False
+    """It holds recordings, which are often of a few people. The names of its files may say of whom."""
+    keeps_sources: bool = False
+    """The columns that it is made of stay in the table too."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,17 @@ def attached_kinds() -> list[str]:
 def attachment_suffixes() -> dict[str, str]:
     """With the kind of column that names such files."""
     return {suffix: kind.name for kind in offered(ColumnKind) for suffix in kind.suffixes}
+
+
+def kind_of_tables(attached: bool = True) -> str | None:
+    """The kind that takes a table of readings for each row, or else the readings of a long table."""
+    return next((kind.name for kind in offered(ColumnKind) if kind.readings and bool(kind.suffixes) == attached), None)
+
+
+def kind_of_file(name: str) -> str | None:
+    """Of an attached file."""
+    suffix = name[name.rfind(".") :].lower()
+    return next((kind.name for kind in offered(ColumnKind) if suffix in kind.suffixes), None) or kind_of_tables()
 
 
 def lighter_versions() -> dict[str, str]:

@@ -10,11 +10,12 @@ from medalist.competition.options import Options
 from medalist.competition.reading import Competition
 from medalist.errors import InputError
 from medalist.files.names import find_name
+from medalist.validation.copies import duplicate_groups
 from medalist.validation.dealing import codes, deal, merge_groups
 from medalist.validation.fold_file import read_fold_file
 from medalist.validation.folds import PARTS, Folds
 from medalist.validation.forecasts import asks_for_forecast, folds_in_time
-from medalist.validation.groups import Grouping, duplicate_groups, find_grouping, group_codes
+from medalist.validation.groups import Grouping, find_grouping, group_codes
 from medalist.validation.times import Timeline, find_timeline
 
 FOLDS = 5

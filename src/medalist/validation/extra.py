@@ -7,9 +7,10 @@ from msgspec import structs
 from medalist.competition.reading import Competition
 from medalist.files.expressions import applied
 from medalist.files.numbers import as_key
+from medalist.validation.copies import row_hashes
 from medalist.validation.dealing import codes_by_appearance
 from medalist.validation.folds import PARTS, Folds
-from medalist.validation.groups import ID_PARTS, group_codes, row_hashes
+from medalist.validation.groups import ID_PARTS, group_codes
 from medalist.validation.times import times_of
 
 

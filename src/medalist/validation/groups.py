@@ -1,4 +1,4 @@
-"""Keys whose values are new in test or whose rows are alike, and rows that are copies of one another."""
+"""Keys whose values are new in test or whose rows are alike."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,14 +10,18 @@ import polars as pl
 from medalist.competition.reading import Competition
 from medalist.files.expressions import columns_where
 from medalist.files.names import sounds_like_key, words
-from medalist.validation.dealing import codes, codes_by_appearance
+from medalist.validation.dealing import codes
 from medalist.validation.likeness import likeness
+from medalist.validation.recordings import has_recordings, parts_new_in_test
 
 ID_PARTS = {"first": r"^([^_\-/:.|]+)[_\-/:.|]", "leading": r"^(.+)[_\-/:.|][^_\-/:.|]+$"}
 _FEWEST_TEST_ROWS = 10
 _UNIT_WORDS = {"patient", "subject", "participant", "speaker", "session", "recording", "user", "customer", "group"}
+_UNIT_WORDS |= {"person", "actor", "talker", "volunteer", "performer", "wearer", "individual"}
 """Things that yield several rows each, and of which a hidden test set has others."""
 _FEWEST_UNITS, _FEWEST_GROUPS = 5, 20
+_FEWEST_RECORDED = 2
+"""Recordings of one person are so alike that even two people make better folds than a shuffle."""
 _ALIKE, _VERY_ALIKE = 0.25, 0.5
 """The likeness that makes groups of a key, and of a column that is not named as one."""
 _COMPARED_ROWS, _COMPARED_COLUMNS = 50_000, 30
@@ -55,21 +59,47 @@ def find_grouping(competition: Competition) -> Grouping | None:
         found = _new_in_test(competition)
     else:
         found = _alike_in_train(competition)
-    return found or _unit_that_test_lacks(competition) or _rows_answered_together(competition)
+    found = found or _unit_that_test_lacks(competition) or _unit_in_file_names(competition)
+    return found or _rows_answered_together(competition)
 
 
 def _names_unit(name: str) -> bool:
     parts = set(words(name))
-    return bool(parts & _UNIT_WORDS) and parts <= _UNIT_WORDS | {"id", "no", "number"}
+    return bool(parts & _UNIT_WORDS) and parts <= _UNIT_WORDS | {"id", "no", "number", "name", "code"}
 
 
 def _unit_that_test_lacks(competition: Competition) -> Grouping | None:
     """Hosts name the patient or session of training rows alone so that folds can keep them apart."""
     for cells in competition.train_extras:
         lacking = cells.name not in competition.schema.file_columns
-        if lacking and _names_unit(cells.name) and _FEWEST_UNITS <= cells.n_unique() <= len(cells) / 2:
+        if not (lacking and _names_unit(cells.name) and (size := cells.n_unique()) <= len(cells) / 2):
+            continue
+        if size >= _FEWEST_UNITS or (size >= _fewest_units(competition) and _can_be_held_out(cells, competition)):
             return Grouping(cells.name, group_codes(cells), f"only training rows say their {cells.name}")
     return None
+
+
+def _fewest_units(competition: Competition) -> int:
+    return _FEWEST_RECORDED if has_recordings(competition.schema) else _FEWEST_UNITS
+
+
+def _unit_in_file_names(competition: Competition) -> Grouping | None:
+    parts = [each for each in parts_new_in_test(competition) if _can_be_held_out(each.cells, competition)]
+    if not parts:
+        return None
+    column, part, cells = min(parts, key=lambda each: each.cells.n_unique())
+    reason = (
+        f"{part} of the files' names, such as {cells[0]!r}, recurs in train and never in test, as a speaker's would"
+    )
+    return Grouping(column, group_codes(cells), reason)
+
+
+def _can_be_held_out(cells: pl.Series, competition: Competition) -> bool:
+    """Not if most classes come from one unit each, as where the unit is what is asked for."""
+    if not competition.task.heads[0].classes:
+        return True
+    rows = pl.DataFrame({"unit": cells, "label": competition.targets[:, 0]})
+    return bool(rows.select((pl.col("unit").n_unique().over("label") > 1).mean() > 0.5).item())
 
 
 def _rows_answered_together(competition: Competition) -> Grouping | None:
@@ -98,7 +128,7 @@ def _alike_in_train(competition: Competition) -> Grouping | None:
     keys = sorted((each for each in keys if each[1] or each[0].column in tokens), key=lambda each: not each[1])
     for key, named in keys[:_COMPARED_COLUMNS]:
         cells = key.cells[:count]
-        if (size := cells.n_unique()) < (_FEWEST_UNITS if _names_unit(key.column) else _FEWEST_GROUPS):
+        if (size := cells.n_unique()) < (_fewest_units(competition) if _names_unit(key.column) else _FEWEST_GROUPS):
             continue
         groups = group_codes(cells)
         # A few repeats, as of the same row sent twice, do not make a key.
@@ -125,7 +155,9 @@ def _new_in_test(competition: Competition) -> Grouping | None:
     train, test = pl.all().head(count).drop_nulls(), pl.all().slice(count).drop_nulls()
     distinct, filled = (frame.select(measure).row(0) for measure in (train.n_unique(), train.len()))
     is_text = [key.cells.dtype == pl.String for key in keys]
-    usable = [filled[at] >= 0.5 * count and distinct[at] >= (2 if is_text[at] else 10) for at in range(len(keys))]
+    recorded = has_recordings(competition.schema)
+    fewest = [2 if is_text[at] or (recorded and _names_unit(key.column)) else 10 for at, key in enumerate(keys)]
+    usable = [filled[at] >= 0.5 * count and distinct[at] >= fewest[at] for at in range(len(keys))]
     # A share of train lacks values that train has, but test is whole: the share's own values can be sought in it.
     directions = [("training", count, test, train)] * (competition.share.fraction < 1)
     # A model knows only the share, so values that it lacks are new to the model all the same.
@@ -173,30 +205,3 @@ def _possible_keys(competition: Competition) -> list[_Key]:
             if not cells.has_nulls():
                 keys.append(_Key(name, f"{part} part of ", cells))
     return keys
-
-
-def row_hashes(competition: Competition) -> np.ndarray:
-    """Equal for rows with equal features."""
-    main, schema = competition.rows.main, competition.schema
-    keys = {name for link in schema.links if link.many and link.host == schema.main_table for name in link.host_columns}
-    arrays = [column.name for column in schema.columns if column.shape]
-    names = [column.name for column in schema.columns if column.kind not in {"id", "ignored"} or column.name in keys]
-    names = [name for name in names if name not in arrays]
-    hashes = main.select(names).hash_rows().to_numpy() if names else np.zeros(len(main), np.uint64)
-    for name in arrays:
-        hashes = hashes ^ np.array([hash(array.tobytes()) for array in main[name].to_numpy()]).view(np.uint64)
-    return hashes
-
-
-def duplicate_groups(competition: Competition) -> np.ndarray | None:
-    """Codes that are equal for training rows with equal features, unless test repeats train's rows as often."""
-    hashes, count = row_hashes(competition), competition.train_count
-    groups = codes_by_appearance(hashes[:count])
-    sizes = np.bincount(groups)
-    repeated = np.mean(sizes[groups] > 1)
-    if competition.has_real_test:
-        mirrors_test = np.isin(hashes[count:], hashes[:count]).mean() <= 0.5 * repeated
-    else:
-        # In a table of a few small categories, equal rows are chance and not copies.
-        mirrors_test = len(sizes) > 0.2 * count
-    return groups if repeated and mirrors_test and len(sizes) >= 10 else None

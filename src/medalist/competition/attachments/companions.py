@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from pathlib import PurePath
 
 from medalist.files.download import File
 from medalist.files.names import HALF_WORDS, TEST_WORDS, TRAIN_WORDS, words
@@ -110,9 +111,11 @@ def _lesser_versions(places: list[_Place], across_folders: bool) -> set[str]:
 
 
 def _detail(path: str) -> tuple[bool, int, int]:
-    """A mask has few shades, a thumbnail few pixels and a depth map one channel."""
+    """A mask has few shades, a thumbnail few pixels and a depth map one channel. Files of other kinds are all alike."""
     from PIL import Image  # Tables never need it.
 
+    if PurePath(path).suffix.lower() not in Image.registered_extensions():
+        return True, 1, 1
     try:
         with Image.open(path) as image:
             plain = image.mode in {"1", "L", "P", "RGB", "RGBA"} and image.getcolors(_MOST_MASK_SHADES)

@@ -3,7 +3,7 @@
 import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from pathlib import PurePath
 
@@ -13,11 +13,12 @@ from medalist.competition.attachments.companions import TEST, find_companions, f
 from medalist.competition.attachments.labels import folder_labels, name_labels, pictures_among
 from medalist.competition.schema import Column
 from medalist.files.download import File
-from medalist.files.kinds import attachment_suffixes
+from medalist.files.kinds import attachment_suffixes, kind_of_file
 from medalist.files.names import TRAIN_WORDS, sounds_like_key, unused_name, words
 from medalist.files.tables import Table
 
-FILE_COLUMNS = ("image", "file", "id")
+NAME_COLUMNS = ("file", "id")
+"""Of a table made of files, beside the column of their paths, which is called as their kind is."""
 CLASS_COLUMN = "label"
 _PART_MARKS, _NTH = "_-. /", "#"
 _MOST_PARTS = 8
@@ -27,11 +28,18 @@ _SAMPLED_CELLS = 200
 
 
 class FileIndex:
-    """Finds the file that a cell of train, or of test, names by its stem or by any ending of its path."""
+    """Finds the file that a cell of train, or of test, names by its stem or by any ending of its path.
+
+    The files are all of one kind.
+    """
 
     def __init__(self, attachments: Sequence[File], test: bool) -> None:
         self.paths: dict[str, str] = {}
-        self._suffixes = tuple(attachment_suffixes())
+        own_kind = kind_of_file(attachments[0].name.name) if attachments else None
+        self.suffixes = (
+            *(suffix for suffix, kind in attachment_suffixes().items() if kind == own_kind),
+            *{file.name.suffix.lower() for file in attachments},
+        )
         self.companions = find_companions(attachments, across_folders=True)
         names = {str(file.path): unicodedata.normalize("NFC", str(file.name)) for file in attachments}
         folders = {path: name.rpartition("/")[0] for path, name in names.items()}
@@ -71,7 +79,7 @@ class FileIndex:
         return sorted(
             name
             for name, path in self.paths.items()
-            if not name.lower().endswith(self._suffixes) and path not in self.companions
+            if not name.lower().endswith(self.suffixes) and path not in self.companions
         )
 
     def _find(self, name: str, part: str) -> str | None:
@@ -82,36 +90,60 @@ class FileIndex:
         if part:
             return self.parts(name).get(part)
         file = name.rpartition("/")[2]
-        stem = file.rpartition(".")[0] if file.lower().endswith(self._suffixes) else file
+        stem = file.rpartition(".")[0] if file.lower().endswith(self.suffixes) else file
         return self.paths.get(name.removeprefix("./")) or self.paths.get(file) or self.paths.get(stem)
 
 
-def find_files(frame: pl.DataFrame, index: FileIndex, ids: Sequence[str], told: dict[str, str]) -> list[Column]:
+class FileFinder:
+    """An index for each kind of file, as a row's picture and its sound may have the same name."""
+
+    def __init__(self, attachments: Sequence[File], test: bool) -> None:
+        self.indexes = {kind: FileIndex(files, test) for kind, files in files_by_kind(attachments).items()}
+
+    def index(self, kind: str) -> FileIndex:
+        return self.indexes.get(kind) or FileIndex([], test=False)
+
+    def resolve(self, cells: pl.Series, column: Column) -> pl.Series:
+        return self.index(column.kind).resolve(cells, column.part)
+
+
+def files_by_kind(attachments: Sequence[File]) -> dict[str, list[File]]:
+    found = defaultdict(list)
+    for file in attachments:
+        found[kind_of_file(file.name.name) or ""].append(file)
+    return found
+
+
+def find_files(frame: pl.DataFrame, finder: FileFinder, ids: Sequence[str], told: dict[str, str]) -> list[Column]:
     """The columns that name files, or else those that the files named after a key make. `told` are kinds by column."""
-    if not index.paths and not told:
-        return []
+    columns: dict[str, Column] = {}
+    for kind in dict.fromkeys([*finder.indexes, *told.values()]):
+        own = frame.drop(name for name, other in told.items() if other != kind)
+        for column in _find_kind(own, kind, finder.index(kind), ids, told):
+            columns.setdefault(column.name, column)
+    return list(columns.values())
+
+
+def _find_kind(
+    frame: pl.DataFrame, kind: str, index: FileIndex, ids: Sequence[str], told: Collection[str]
+) -> list[Column]:
     by_name, by_id, masks = list[Column](), list[Column](), list[Column]()
     for name in frame.columns:
         values = frame[name].cast(pl.String).drop_nulls().unique().sort()
         sample = values.gather_every(len(values) // _SAMPLED_CELLS + 1)
         paths = index.resolve(sample).drop_nulls()
         found = len(paths) > 0.5 * len(sample)
-        has_suffix = any(cell.lower().endswith(tuple(attachment_suffixes())) for cell in sample)
+        has_suffix = any(cell.lower().endswith(index.suffixes) for cell in sample)
         if name in told or (found and has_suffix):
-            kind = told.get(name) or _kind_of(paths[0])
             is_mask = name not in told and index.companions.issuperset(paths)
             (masks if is_mask else by_name).append(Column(name, kind, f"names {kind} files", sources=(name,)))
         elif not by_id and (name in ids or (sounds_like_key(name) and len(values) > 0.5 * len(frame))):
             single = found and sum(cell in index.views for cell in sample) < 0.5 * len(sample)
             examples = ({"": paths[0]} if single else {}) | _usual_parts(index, sample, set(values))
-            by_id = [_named_after(name, part, _kind_of(path), frame.columns) for part, path in examples.items()]
+            by_id = [_named_after(name, part, kind, frame.columns) for part in examples]
     if not (attached := by_name or by_id):
         return masks
     return attached + [Column(mask.name, "ignored", "names files that only accompany others") for mask in masks]
-
-
-def _kind_of(path: str) -> str:
-    return attachment_suffixes()[PurePath(path).suffix.lower()]
 
 
 def _named_after(key: str, part: str, kind: str, taken: list[str]) -> Column:
@@ -143,7 +175,8 @@ def _usual_parts(index: FileIndex, sample: pl.Series, keys: set[str]) -> dict[st
 
 
 def class_folder_table(attachments: Sequence[File]) -> Table | None:
-    """A row for each training file, labelled by its folder or else by its name."""
+    """A row for each training file, labelled by its folder or else by its name. They are of the commonest kind."""
+    attachments = max(files_by_kind(attachments).values(), key=len, default=[])
     marked = [file for file in attachments if TRAIN_WORDS.intersection(words(str(file.name.parent)))]
     files = pictures_among(marked or [file for file in attachments if _half(file) != TEST])
     labels: Sequence[str | None] | None
@@ -156,9 +189,9 @@ def class_folder_table(attachments: Sequence[File]) -> Table | None:
     return Table("train", place, _file_frame(files).with_columns(pl.Series(CLASS_COLUMN, labels, pl.String)))
 
 
-def unlabelled_file_table(attachments: Sequence[File]) -> Table | None:
+def unlabelled_file_table(attachments: Sequence[File], kind: str) -> Table | None:
     """A row for each test file."""
-    files = [file for file in attachments if _half(file) == TEST]
+    files = [file for file in files_by_kind(attachments).get(kind, []) if _half(file) == TEST]
     return file_table(files) if files else None
 
 
@@ -169,7 +202,7 @@ def file_table(files: Sequence[File]) -> Table:
 
 def _file_frame(files: Sequence[File]) -> pl.DataFrame:
     rows = [(str(file.name), file.name.name, file.name.stem) for file in files]
-    return pl.DataFrame(rows, schema=FILE_COLUMNS, orient="row")
+    return pl.DataFrame(rows, schema=[kind_of_file(files[0].name.name) or "", *NAME_COLUMNS], orient="row")
 
 
 def _half(file: File) -> int:

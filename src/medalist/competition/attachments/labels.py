@@ -1,4 +1,4 @@
-"""The labels that training images carry in their folders or in their own names."""
+"""The labels that training files carry in their folders or in their own names."""
 
 import re
 import unicodedata
@@ -11,6 +11,7 @@ from medalist.files.download import File
 from medalist.files.names import HALF_WORDS, words
 
 _FILLER_WORDS = PICTURE_WORDS | HALF_WORDS | {"part", "batch", "shard", "chunk", "data", "set"}
+_FILLER_WORDS |= {"audio", "wav", "wavs", "clips", "sounds", "recordings", "signals"}
 _CAMERA_WORDS = {"img", "image", "dsc", "dscn", "dscf", "pxl", "dji", "screenshot"}
 _GAP = r"[-_. (]"
 # The first that gives repeated labels is taken.

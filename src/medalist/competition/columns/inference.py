@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 from msgspec.structs import replace
 
-from medalist.competition.attachments.index import FileIndex, find_files
+from medalist.competition.attachments.index import FileFinder, find_files
 from medalist.competition.columns.kinds import infer_columns
 from medalist.competition.links.sides import key_columns
 from medalist.competition.options import Options
@@ -27,7 +27,7 @@ def main_columns(
     told: dict[str, Kind],
     ids: Sequence[str],
     keys: Collection[str],
-    attachments: FileIndex,
+    attachments: FileFinder,
     categories: Collection[str] = (),
 ) -> list[Column]:
     """For the columns of `train`, all of which `test` has too."""
@@ -39,7 +39,11 @@ def main_columns(
             free = plain.drop(name for name in plain.columns if name not in own and (name in told or name in ids))
             found = imported(kind.find)(free, own)
             special += found
-            plain = plain.drop(name for column in found for name in column.sources or [column.name])
+            sources = [name for column in found for name in column.sources or [column.name]]
+            if kind.keeps_sources:
+                told = told | dict.fromkeys(own, "number")
+            else:
+                plain = plain.drop(sources)
     told_files = {name: told[name] for name in plain.columns if told.get(name) in attached_kinds()}
     files = find_files(plain.drop(told.keys() - told_files.keys(), strict=False), attachments, ids, told_files)
     plain = plain.drop([column.name for column in files], strict=False)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from medalist.competition.attachments.index import FILE_COLUMNS, FileIndex
+from medalist.competition.attachments.index import NAME_COLUMNS, FileFinder, files_by_kind
 from medalist.competition.columns.inference import main_columns, side_columns, told_kinds
 from medalist.competition.columns.typed import type_columns, unread_cells
 from medalist.competition.links.discovery import find_links
 from medalist.competition.links.reach import is_trains_alone, links_that_reach_test
+from medalist.competition.links.readings import with_sampling
 from medalist.competition.links.sides import Sides, join_lookups, key_columns, place_links
 from medalist.competition.options import Options
 from medalist.competition.roles.contents import Contents
@@ -17,7 +18,7 @@ from medalist.competition.schema import Column, Link, Rows, Schema
 from medalist.competition.submission.layout import Layout
 from medalist.decision import Decision
 from medalist.errors import InputError
-from medalist.files.kinds import attached_kinds, attachment_suffixes
+from medalist.files.kinds import attached_kinds, kind_of_tables
 from medalist.files.names import listing, match_names
 from medalist.files.tables import Table
 
@@ -57,10 +58,12 @@ def read_rows(
     # Told to be the time, a saved row index is no longer noise.
     told |= {name: "number" for name in ("index", "level_0") if name == options.time_column and name in features}
     if contents.from_folders:
-        told |= dict.fromkeys(FILE_COLUMNS[1:], "ignored")
+        told |= dict.fromkeys(NAME_COLUMNS, "ignored")
+    if gathering := contents.reshaping.gathering:
+        told |= dict.fromkeys(gathering.channels, kind_of_tables(attached=False) or "ignored")
     keys = key_columns(links, train.name) | set(match_names([options.group or ""], frames[0].columns).values())
     keys |= set(contents.reshaping.melting.keys if contents.reshaping.melting else ())
-    indexes = [FileIndex(contents.attachments, test=bool(half)) for half in range(len(halves))]
+    indexes = [FileFinder(contents.attachments, test=bool(half)) for half in range(len(halves))]
     columns = main_columns(
         frames[0], frames[1] if test and not stub else None, told, layout.id_sources, keys, indexes[0], train.categories
     )
@@ -83,6 +86,7 @@ def read_rows(
         notes += unread_cells(text, values, columns, table.label)
     for name, text in many.items():
         notes += unread_cells(text, typed_sides[name], by_side[name], name)
+    links = [with_sampling(link, typed[0], train.name, columns, typed_sides) for link in links]
     main = pl.concat(typed)
     for key in {link.host_columns[0] for link in restarting}:
         main = _marked_from(main, key, len(train.frame))
@@ -103,11 +107,13 @@ def read_rows(
 
 
 def unread_files(contents: Contents, columns: Sequence[Column]) -> list[Unread]:
-    attachments = contents.attachments
-    if len(attachments) < MANY_FILES or any(column.kind in attached_kinds() for column in columns):
-        return contents.unread
-    kind = attachment_suffixes()[attachments[0].name.suffix.lower()]
-    return [*contents.unread, Unread(f"{len(attachments):,} {kind} files", [str(file.path) for file in attachments])]
+    used = {column.kind for column in columns}
+    # A few pictures may be diagrams, but a few arrays may be all of the data.
+    return contents.unread + [
+        Unread(f"{len(files):,} {kind} files", [str(file.path) for file in files])
+        for kind, files in files_by_kind(contents.attachments).items()
+        if kind not in used and (len(files) >= MANY_FILES or kind == kind_of_tables())
+    ]
 
 
 def _attached_for_train_alone(columns: list[Column], train: pl.DataFrame, test: pl.DataFrame) -> list[str]:
@@ -124,7 +130,7 @@ def _refuse_bare_ids(contents: Contents, unread: list[Unread], sides: Sides) -> 
     if unread:
         raise InputError(
             f"{start}, as medalist cannot use the download's {describe(unread)}. Add columns that describe them to "
-            "train and test; for pictures, a column of their file names is enough."
+            "train and test; for pictures, sound or arrays within the limits, a column of their file names is enough."
         )
     if sides.frames:
         raise InputError(f"{start}, as no key ties {listing(sides.frames)} to them. Name the key under `links`.")

@@ -17,8 +17,8 @@ from medalist.registry import imported, offered
 _MANY_ROWS = 500_000
 """Of more, codes are respelt once for each value; of fewer, all columns at once."""
 
-FindFiles = Callable[[pl.Series, str], pl.Series]
-"""From cells, and a `Column.part`, to paths."""
+FindFiles = Callable[[pl.Series, Column], pl.Series]
+"""From cells to the paths of the column's files."""
 
 
 def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_files: FindFiles | None = None) -> pl.DataFrame:
@@ -29,7 +29,7 @@ def type_columns(frame: pl.DataFrame, columns: Sequence[Column], find_files: Fin
         if column.kind in packers:
             singles.append(imported(packers[column.kind])(frame, column))
         elif column.kind in attached and find_files:
-            singles.append(find_files(frame[column.sources[0]], column.part).alias(column.name))
+            singles.append(find_files(frame[column.sources[0]], column).alias(column.name))
         elif column.kind == "datetime":
             singles.append(as_moments(frame[column.name].cast(pl.String)))
         elif column.form == "code" and column.kind != "ignored" and len(frame) > _MANY_ROWS:

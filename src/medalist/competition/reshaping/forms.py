@@ -68,10 +68,22 @@ class Clock(Struct, frozen=True):
     """The column of each unit."""
 
 
+class Gathering(Struct, frozen=True):
+    """The files have a row for each reading, and the answer belongs to all those with the same `keys`."""
+
+    keys: tuple[str, ...]
+    order: str | None
+    channels: tuple[str, ...]
+    counters: tuple[str, ...]
+    """The columns that only number or time the readings."""
+    spellings: dict[str, Spelling]
+
+
 class Reshaping(Struct, frozen=True):
     melting: Melting | None = None
     asking: Asking | None = None
     clock: Clock | None = None
+    gathering: Gathering | None = None
 
 
 def as_asked(name: str) -> str:

@@ -9,15 +9,17 @@ import polars as pl
 from msgspec import structs
 
 from medalist.competition.attachments.index import class_folder_table, unlabelled_file_table
+from medalist.competition.attachments.sorting import sort_files
 from medalist.competition.columns.spelling import tidy
 from medalist.competition.options import Options
 from medalist.competition.reshaping.clock import clock_decision, find_clock, with_clock
 from medalist.competition.reshaping.discovery import Reshaped, find_reshaping
 from medalist.competition.reshaping.forms import Reshaping, Spread
+from medalist.competition.reshaping.gathering import find_gathering, gathered, gathering_decision
 from medalist.competition.roles.assignment import LIGHTER_REASON, assign_roles, file_sources, frame_sources
 from medalist.competition.roles.one_file import split_halves
 from medalist.competition.roles.sources import TableSource
-from medalist.competition.roles.unread import MANY_FILES, Unread, describe, tables_of_single_rows, unreadable_files
+from medalist.competition.roles.unread import MANY_FILES, Unread, describe, unreadable_files
 from medalist.competition.schema import TestMark
 from medalist.competition.share.choice import Share, share_decisions
 from medalist.competition.share.latest import find_time_order
@@ -66,12 +68,9 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         if download.left_packed:
             decisions.append(Decision("not unpacked", listing(download.left_packed), LIGHTER_REASON))
         told_file = any(options.train in (str(file.name), file.name.name, file.name.stem) for file in download.tables)
-        unread = unreadable_files([source, scratch])
-        if single := set(tables_of_single_rows(download.tables)):
-            unread.append(Unread(f"{len(single):,} tables of one row each", sorted(str(file.path) for file in single)))
-        tables = [file for file in download.tables if file not in single]
+        tables, attachments, refused = sort_files(download)
+        unread, place = unreadable_files([source, scratch]) + refused, str(source)
         sources = file_sources(tables, options.rows_per_class, train_known=told_file)
-        attachments, place = download.attachments, str(source)
     roles = assign_roles(sources, options, bool(attachments or unread))
     decisions += roles.decisions
     folders = None if roles.train else class_folder_table(attachments)
@@ -82,7 +81,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         raise InputError(f"{place}: found no training table {found}. Give the download's folder, or use --train.")
     test = roles.test.table if roles.test else None
     if folders:
-        test = unlabelled_file_table(attachments)
+        test = unlabelled_file_table(attachments, folders.columns[0])
         decisions.append(Decision("train", folders.label, "a row for each file, labelled by its folder or its name"))
     sample = roles.sample.table if roles.sample else None
     labels = roles.labels.table if roles.labels else None
@@ -94,14 +93,20 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
     unsplit = structs.replace(options, validation=None, group=None)
     if reshaped and (melting or find_time_order(whole_train.glimpse, reshaped.test, unsplit)):
         test = reshaped.test
+    gathering = None if folders or reshaped else find_gathering(whole_train, test, sample, labels, options)
+    test = gathered(test, gathering) if test and gathering else test
     given = given._replace(test=test, sample=sample)
-    train, labels, share, made_sides, notes = read_training_rows(whole_train, given, melting, options, allowance)
+    form = melting or gathering
+    train, labels, share, made_sides, notes = read_training_rows(whole_train, given, form, options, allowance)
+    if gathering:
+        whole_train = TableSource(whole_train.name, frame=train)
+        decisions.append(gathering_decision(gathering))
     for table in filter(None, (train, test, sample, labels)):
         if table.frame.is_empty():
             raise InputError(f"{table.label}: has no rows. Download or save it again.")
         decisions += table.odd_row_decisions()
     halves = None if test or folders else split_halves(whole_train, train, sample, labels, options)
-    if halves and (latest := latest_before(whole_train, halves, share, given, options)):
+    if halves and not gathering and (latest := latest_before(whole_train, halves, share, given, options)):
         halves, share, notes = latest
     if halves:
         train, test, reshaped = halves.train, halves.test, None
@@ -149,7 +154,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         unstacked=unstacked,
         unread=unread,
         used_files=files,
-        reshaping=Reshaping(melting, reshaped.asking if reshaped else None, clock),
+        reshaping=Reshaping(melting, reshaped.asking if reshaped else None, clock, gathering),
         spread=reshaped.spread if reshaped else None,
     )
 

@@ -1,27 +1,23 @@
 """What a download holds that no model will see, and the columns that only name it."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import polars as pl
 from msgspec.structs import replace
 
-from medalist.competition.roles.sources import TableSource
 from medalist.competition.schema import Column
 from medalist.decision import Decision
-from medalist.errors import InputError
-from medalist.files.download import File
-from medalist.files.names import HALF_WORDS, listing, words
+from medalist.files.names import listing
 
 _SUFFIXES = {
-    "sound files": "wav flac mp3 ogg opus m4a aac aif aiff wma",
+    "sound files": "m4a aac wma",
     "videos": "mp4 avi mov mkv webm mpg mpeg wmv",
     "medical scans": "dcm dicom nii mha mhd nrrd svs",
-    "array files": "npy npz h5 hdf5 mat nc tfrec tfrecord tfrecords edf fits bson feather",
+    "array files": "npz h5 hdf5 mat nc tfrec tfrecord tfrecords edf fits bson feather",
 }
 _SORTS = {f".{suffix}": sort for sort, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 MANY_FILES = 20
@@ -62,38 +58,16 @@ def unreadable_files(folders: list[Path]) -> list[Unread]:
     return [Unread(f"{len(paths):,} {sort}", paths) for sort, paths in sorted(found.items())]
 
 
-def tables_of_single_rows(files: list[File]) -> list[File]:
-    """The table files that a column of train or test names, one for each row."""
-    crowds = Counter(file.name.parent for file in files)
-    nested = [file for file in files if file.name.parent.name]
-    marked = [file for file in files if HALF_WORDS.intersection(words(file.name.stem))]
-    marked = [file for file in marked if crowds[file.name.parent] < MANY_FILES][:MANY_FILES]
-    if len(nested) < MANY_FILES:
-        return []
-    names = {file: _names_of(file.name) for file in nested}
-    known = pl.Series(list({name for each in names.values() for name in each})).implode()
-    named: set[str] = set()
-    for file in marked:
-        with suppress(InputError):
-            for cells in TableSource(file.name, [file]).glimpse.frame:
-                stems = _stems(cells.drop_nulls().unique())
-                # Classes name their files too, but each has many rows.
-                if stems.is_in(known).sum() >= max(MANY_FILES, 0.5 * len(cells)):
-                    named.update(stems)
-    folders = {file.name.parent for file in nested if named & names[file]}
-    return [file for file in nested if file.name.parent in folders and file not in marked]
-
-
 def without_file_names(
     columns: list[Column], frame: pl.DataFrame, unread: list[Unread], kept: Collection[str]
 ) -> Iterator[Column]:
     """Names of files say nothing of what the files hold. `kept` are the columns whose kind must stay."""
     paths = [path for each in unread if each.own_rows for path in each.paths]
-    known = pl.Series(list({name for path in paths for name in _names_of(Path(path))}), dtype=pl.String).implode()
+    known = pl.Series(list({name for path in paths for name in names_of(Path(path))}), dtype=pl.String).implode()
     for column in columns:
         if paths and column.kind in {"category", "text", "id"} and column.name not in kept:
             cells = frame[column.name].cast(pl.String).drop_nulls().unique(maintain_order=True)
-            found = _stems(cells.head(_COMPARED_CELLS)).is_in(known)
+            found = stems_of(cells.head(_COMPARED_CELLS)).is_in(known)
             if len(cells) >= 0.25 * min(len(paths), len(frame)) and found.sum() > 0.5 * len(found):
                 column = replace(column, kind="ignored", reason="names files that are not read")
         yield column
@@ -114,10 +88,10 @@ def describe(unread: list[Unread]) -> str:
     return listing(each.what for each in unread)
 
 
-def _names_of(path: PurePosixPath | Path) -> set[str]:
+def names_of(path: PurePosixPath | Path) -> set[str]:
     """A row may name its file, or the folder of its files, which may be spelt as id=17."""
     return {path.stem, path.name.partition(".")[0], path.parent.name.rpartition("=")[2]}
 
 
-def _stems(cells: pl.Series) -> pl.Series:
+def stems_of(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.replace(r"^.*[/\\]", "").str.replace(r"(?:\.[A-Za-z][A-Za-z0-9]*)+$", "")

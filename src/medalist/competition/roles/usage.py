@@ -1,5 +1,6 @@
 """The decisions that say which parts of a download are used, and which are not."""
 
+from medalist.competition.attachments.index import files_by_kind
 from medalist.competition.columns.rows import unread_files
 from medalist.competition.links.sides import Sides
 from medalist.competition.roles.contents import Contents
@@ -20,7 +21,8 @@ def unused_share_decisions(contents: Contents, schema: Schema, sides: Sides) -> 
             unread = [*unread, Unread(f"the table {name}", paths, own_rows=False)]
     if not unread:
         return []
-    attached = [str(file.path) for file in contents.attachments] if schema.attached else []
+    kinds, by_kind = {column.kind for column in schema.columns}, files_by_kind(contents.attachments)
+    attached = [str(file.path) for kind, files in by_kind.items() if kind in kinds for file in files]
     return unread_decisions(unread, estimated_size(used) + estimated_size(attached), len(contents.train.frame))
 
 
@@ -41,4 +43,5 @@ def side_decisions(links: tuple[Link, ...], sides: Sides) -> list[Decision]:
 def _link_decision(link: Link) -> Decision:
     ends = f"{link.table} ({listing(link.columns)}) to {link.to_table} ({listing(link.to_columns)})"
     how = "summarised" if link.many else "joined"
+    how += f" and read as a signal, in the order of {link.order or 'the file'}" * bool(link.channels)
     return Decision("link", ends, f"{link.reason}; {how}, covering {link.coverage:.0%} of the rows")

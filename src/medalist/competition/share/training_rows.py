@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from medalist.competition.options import Options
-from medalist.competition.reshaping.forms import Melting
+from medalist.competition.reshaping.forms import Gathering, Melting
+from medalist.competition.reshaping.gathering import read_gathered
 from medalist.competition.reshaping.times import as_count
 from medalist.competition.reshaping.wide_train import long_extent, read_melted
 from medalist.competition.roles.one_file import Halves, split_halves
@@ -39,11 +40,16 @@ class TrainingRows(NamedTuple):
 
 
 def read_training_rows(
-    train: TableSource, given: Given, melting: Melting | None, options: Options, allowance: float
+    train: TableSource, given: Given, form: Melting | Gathering | None, options: Options, allowance: float
 ) -> TrainingRows:
+    melting = form if isinstance(form, Melting) else None
     extent = long_extent(train, melting) if melting else None
     share = choose_share(train, given.others, given.attachments, options.share, allowance, extent)
     test, sample, labels = given.test, given.sample, given.labels
+    if isinstance(form, Gathering):
+        return TrainingRows(
+            read_gathered(train, form, share, None if test else sample, options.seed), labels, share, [], []
+        )
     if melting and extent and test:
         share = _bounded(share, fewest_rows(len(test.frame), test.frame[melting.time].n_unique()), extent.rows, options)
         table, sides = read_melted(train, melting, share.fraction)

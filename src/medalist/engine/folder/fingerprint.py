@@ -38,6 +38,8 @@ def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
 
 def _column_bytes(column: pl.Series) -> bytes:
     """The same under any release of Polars, as its own hashes are not."""
+    while column.dtype == pl.List:
+        column = column.explode()
     if column.dtype == pl.String:
         return column.fill_null("").str.join("\x1f").cast(pl.Binary).item()
     return column.to_physical().fill_null(0).to_numpy().tobytes() if column.has_nulls() else column.to_numpy().tobytes()
@@ -53,7 +55,8 @@ def _path_digest(path: Path, most_bytes: int) -> bytes:
     To save time, a folder counts by its files' names and sizes, and a large file by its size and some blocks.
     """
     if path.is_dir():
-        listing = sorted((str(file.name), file.path.stat().st_size) for file in attachments_under(path))
+        files = attachments_under(path) or attachments_under(path, with_tables=True)
+        listing = sorted((str(file.name), file.path.stat().st_size) for file in files)
         return hashlib.sha256(msgspec.json.encode(listing)).digest()
     with path.open("rb") as file:
         if (size := path.stat().st_size) <= most_bytes:

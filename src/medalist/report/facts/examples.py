@@ -37,7 +37,7 @@ class Worst(NamedTuple):
 def gallery(run: StoredRun) -> list[tuple[str, Markup | None]]:
     """Training pictures with their targets, spread over the first target's range or classes."""
     if run.pictures is None and run.schema.special:
-        raise Unavailable("the pictures are not in this folder's cache/: it was deleted, or no model here read them.")
+        raise Unavailable("the examples are not in this folder's cache/: it was deleted, or no model here read them.")
     if run.pictures is None:
         return []
     rows = np.flatnonzero(~np.isnan(run.problem.targets[:, 0]))

@@ -1,0 +1,64 @@
+"""Anything sampled in time that has one answer: sound, arrays, tables of readings, and curves."""
+
+from typing import Any
+
+from medalist.features.view import ViewSpec
+from medalist.files.kinds import ColumnKind
+from medalist.modalities import table
+from medalist.training.family import NETWORK, Family
+from medalist.training.recipe import Planner
+
+SIGNALS = "signals"
+"""The name of the view."""
+_SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
+_SUMMARY_BYTES = 20_000
+"""What a model of the table holds for each row, of a few hundred numbers."""
+_CONVOLUTION_BYTES = 16_000
+
+
+def _kind(name: str, **traits: Any) -> ColumnKind:
+    named = {key: f"{__name__}.sources.{traits[key]}" for key in ("find", "pack", "refusal") if key in traits}
+    return ColumnKind(name, recorded=True, **traits | named)
+
+
+def _on_summary(name: str) -> Family:
+    """A family of the table, on the signals' summary."""
+    own = next(part for part in table.OFFERS if isinstance(part, Family) and part.name == name)
+    return Family(
+        name=name,
+        views=(SIGNALS,),
+        module=own.module,
+        about=own.about,
+        memory=lambda situation, view: _SUMMARY_BYTES * situation.train_count,
+        affordable=own.affordable,
+        ranges=own.ranges,
+        prunable=True,
+    )
+
+
+OFFERS = (
+    _kind("sound", suffixes=_SOUND_SUFFIXES, refusal="sound:refusal"),
+    _kind("signal", suffixes=(".npy",), refusal="arrays:refusal", readings=True),
+    _kind("readings", find="cells:find_readings", pack="cells:pack_readings", readings=True),
+    _kind("curve", find="cells:find_curve", pack="cells:pack_curve", keeps_sources=True),
+    Planner(f"{__name__}.recipes:offers"),
+    ViewSpec(SIGNALS, f"{__name__}.building", view_type=f"{__name__}.view:View", shows_rows=True),
+    *map(_on_summary, ("forest", "kernel", "linear", "lightgbm")),
+    Family(
+        name="convolutions",
+        views=(SIGNALS,),
+        module=f"{__name__}.models.convolutions",
+        about="Ridge regression on random convolutions of a signal",
+        joint=True,
+        memory=lambda situation, view: _CONVOLUTION_BYTES * min(2 * situation.train_count, 50_000),
+    ),
+    Family(
+        name="signal-network",
+        views=(SIGNALS,),
+        module=f"{__name__}.models.network",
+        about="A small convolutional network on a log-mel spectrogram, or on the channels",
+        ranges={"width": (32, 48, 64, 96), "augment": (0.0, 0.5, 1.0, 1.5)},
+        trains_as_team=True,
+        **NETWORK,
+    ),
+)

@@ -1,0 +1,1 @@
+"""The models that read a signal itself. Those of the table read its summary."""

@@ -1,0 +1,1 @@
+"""From each way in which hosts ship a signal to an array of (channels, steps)."""
