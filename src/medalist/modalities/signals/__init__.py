@@ -6,14 +6,21 @@ from medalist.features.view import ViewSpec
 from medalist.files.kinds import ColumnKind
 from medalist.modalities import table
 from medalist.training.family import NETWORK, Family
-from medalist.training.recipe import Planner
+from medalist.training.pretrained.choice import Encoder
+from medalist.training.recipe import Planner, Situation
 
 SIGNALS = "signals"
-"""The name of the view."""
+EMBEDDINGS = "sound-embeddings"
+SOUND_ENCODER = Encoder("openai/whisper-tiny", "sound", 151, "apache-2.0")
 _SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 _SUMMARY_BYTES = 20_000
 """What a model of the table holds for each row, of a few hundred numbers."""
-_CONVOLUTION_BYTES = 16_000
+_RIDGE_BYTES, _MOST_RIDGE_BYTES = 40_000, 1e9
+"""What a ridge holds for each row, and for the largest sample that it takes."""
+
+
+def _ridge_bytes(situation: Situation, view: str) -> float:
+    return min(_RIDGE_BYTES * situation.train_count, _MOST_RIDGE_BYTES)
 
 
 def _kind(name: str, **traits: Any) -> ColumnKind:
@@ -43,6 +50,8 @@ OFFERS = (
     _kind("curve", find="cells:find_curve", pack="cells:pack_curve", keeps_sources=True),
     Planner(f"{__name__}.recipes:offers"),
     ViewSpec(SIGNALS, f"{__name__}.building", view_type=f"{__name__}.view:View", shows_rows=True),
+    ViewSpec(EMBEDDINGS, f"{__name__}.encoding", view_type="medalist.features.view:Embedding", encodes="sound"),
+    SOUND_ENCODER,
     *map(_on_summary, ("forest", "kernel", "linear", "lightgbm")),
     Family(
         name="convolutions",
@@ -50,7 +59,7 @@ OFFERS = (
         module=f"{__name__}.models.convolutions",
         about="Ridge regression on random convolutions of a signal",
         joint=True,
-        memory=lambda situation, view: _CONVOLUTION_BYTES * min(2 * situation.train_count, 50_000),
+        memory=_ridge_bytes,
     ),
     Family(
         name="signal-network",
@@ -60,5 +69,14 @@ OFFERS = (
         ranges={"width": (32, 48, 64, 96), "augment": (0.0, 0.5, 1.0, 1.5)},
         trains_as_team=True,
         **NETWORK,
+    ),
+    Family(
+        name="sound-encoder",
+        views=(EMBEDDINGS,),
+        module=f"{__name__}.models.encoder_head",
+        about="Ridge regression on a pretrained sound encoder's embeddings",
+        needs=("transformers",),
+        joint=True,
+        memory=_ridge_bytes,
     ),
 )

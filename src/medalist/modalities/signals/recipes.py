@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from medalist.features.view import numbered
-from medalist.modalities.signals import SIGNALS
+from medalist.modalities.signals import EMBEDDINGS, SIGNALS, SOUND_ENCODER
 from medalist.modalities.signals.sources.origins import origins
 from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
@@ -15,33 +15,53 @@ VALIDATED_ROWS = 3000
 MOST_NETWORK_FOLDS = 5
 NESTED_ROWS_A_SECOND = 25
 """With more rows for each core-second, the convolutions cannot be fitted inside every fold for the table to read."""
+ENCODING_SHARE = 0.4
+CLIPS_A_SECOND, LOADING_SECONDS = 100, 15
+"""What a core embeds of the shortest excerpts, with a margin; and the part of a budget that leaves an encoder no time."""
 FOREST: dict[str, Any] = {"extra_trees": True, "trees": 300}
 BOOSTED: dict[str, Any] = {"leaves": 15, "learning_rate": 0.08, "feature_fraction": 0.15, "extra_trees": True}
 
 
 def offers(situation: Situation) -> list[Offer]:
-    return [_offer(situation, position) for position in range(len(origins(situation.schema)))]
+    found = origins(situation.schema)
+    return [_offer(situation, position, origin.kind, len(found)) for position, origin in enumerate(found)]
 
 
-def _offer(situation: Situation, position: int) -> Offer:
-    view = numbered(SIGNALS, position)
+def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offer:
+    view, embeddings = numbered(SIGNALS, position), numbered(EMBEDDINGS, position)
     enough = max(math.ceil(VALIDATED_ROWS * situation.fold_count / situation.train_count), situation.cpus)
-    folds = min(enough, situation.fold_count)
+    folds, rows = min(enough, situation.fold_count), situation.train_count + situation.test_count
 
-    def recipe(family: str, weight: float, settings: dict[str, Any] | None = None, spare: bool = False) -> Recipe:
-        return Recipe(f"{family}-{view}", family, view, settings or {}, Claim(weight, spare, folds))
+    def own(family: str, weight: float, reads: str = view) -> Recipe:
+        return Recipe(numbered(family, position), family, reads, claim=Claim(weight, folds=folds))
 
-    convolutions = structs.replace(recipe("convolutions", 1.2), name=numbered("convolutions", position))
-    network = structs.replace(recipe("signal-network", 6), name=numbered("signal-network", position))
+    def on_summary(family: str, weight: float, settings: dict[str, Any], spare: bool = False) -> Recipe:
+        return Recipe(f"{family}-{view}", family, view, settings, Claim(weight, spare, folds))
+
+    probes = [own("convolutions", 1.5)]
+    encoder = _encoder(situation, rows * signals) if kind == "sound" else None
+    probes += [own("sound-encoder", 0.5, embeddings)] if encoder else []
     plan = [
-        recipe("forest", 0.8, FOREST),
-        convolutions,
-        recipe("kernel", 0.6),
-        network.claiming(folds=min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
-        recipe("lightgbm", 1, BOOSTED, spare=True),
-        recipe("linear", 0.3, spare=True),
+        on_summary("kernel", 0.6, {}),
+        *probes[::-1],
+        on_summary("forest", 0.8, FOREST),
+        own("signal-network", 6).claiming(folds=min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
+        on_summary("lightgbm", 1, BOOSTED, spare=True),
+        on_summary("linear", 0.3, {}, spare=True),
     ]
-    probe = convolutions
-    if situation.train_count + situation.test_count <= NESTED_ROWS_A_SECOND * situation.core_seconds:
-        probe = structs.replace(probe, nested=True, refit="beside").claiming(folds=None)
-    return Offer(plan, [probe], embeddings=(view,))
+    if rows <= NESTED_ROWS_A_SECOND * situation.core_seconds:
+        probes = [structs.replace(probe, nested=True, refit="beside").claiming(folds=None) for probe in probes]
+    return Offer(
+        plan,
+        probes,
+        embeddings=(view,),
+        encoders={embeddings: encoder} if encoder else {},
+        view_shares={embeddings: ENCODING_SHARE / signals} if encoder else {},
+    )
+
+
+def _encoder(situation: Situation, clips: int) -> str | None:
+    asked = situation.pretrained.insists_on("sound") or "sound-encoder" in situation.named
+    core_seconds = ENCODING_SHARE * (situation.seconds - LOADING_SECONDS) * situation.cpus
+    is_quick = core_seconds > 0 and (situation.gpus or clips <= CLIPS_A_SECOND * core_seconds)
+    return situation.pretrained.choose("sound", SOUND_ENCODER.name) if asked or is_quick else None

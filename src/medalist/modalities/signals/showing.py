@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from medalist.modalities.pictures.thumbnail import thumbnail
 from medalist.modalities.signals.mel import RANGE
-from medalist.modalities.signals.sources.sound import Sound, resampled
+from medalist.modalities.signals.sources.sound import Sound, loudest
 
 EXCERPT_SECONDS = 4
 MOST_CURVES = 6
@@ -18,10 +18,7 @@ _SHADES = np.array([(10, 8, 40), (90, 20, 110), (200, 60, 80), (250, 150, 30), (
 
 def excerpt(sound: Sound, rate: int, samples: int) -> np.ndarray:
     """The stretch around the loudest point, in a byte a sample. The square root spares quiet passages the hiss."""
-    length = samples * sound.rate // rate
-    first = min(max(int(np.abs(sound.wave).argmax()) - length // 2, 0), max(len(sound.wave) - length, 0))
-    wave = resampled(Sound(sound.wave[first : first + length + 1], sound.rate), rate)[:samples]
-    wave = wave / (np.abs(wave).max() + 1e-20)
+    wave = loudest(sound, rate, samples)
     return np.pad(np.sign(wave) * np.sqrt(np.abs(wave)) * 127, (0, samples - len(wave))).astype(np.int8)
 
 

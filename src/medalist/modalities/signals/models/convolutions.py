@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.modalities.signals.mel import cepstra
-from medalist.modalities.signals.models.ridge import Ridge, fit_ridge
+from medalist.modalities.signals.models.ridge import MOST_ROWS, Ridge, fit_ridge
 from medalist.modalities.signals.view import View
 from medalist.training.bounds import Count
 from medalist.training.job import Fit, Job
@@ -12,11 +12,11 @@ from medalist.training.job import Fit, Job
 TAPS, RISING_TAPS = 9, 3
 BANKS, THRESHOLDS = 8, 3
 MOST_BANK_CHANNELS, MOST_KERNEL_CHANNELS = 16, 9
-FEWEST_KERNELS, FEWEST_ROWS, MOST_ROWS = 16, 500, 25_000
+FEWEST_KERNELS, FEWEST_ROWS = 16, 500
 SAMPLED_ROWS = 64
 CHUNK_CELLS = 200_000
 """Of one bank's outputs, so that they stay in the processor's cache."""
-TIME_SHARE = 0.5
+TIME_SHARE = 0.6
 """Of the clock, for the convolutions. The ridge takes the rest."""
 
 

@@ -10,10 +10,12 @@ from scipy.linalg import cho_factor, cho_solve
 from medalist.training.job import Fit, Job, choose_stage
 from medalist.training.readout import read_heads
 
-PENALTIES = (0.02, 0.15, 1.0, 7.0)
+PENALTIES = (0.01, 0.08, 0.6, 5.0)
 SHARPNESSES = (3.0, 6.0, 12.0, 24.0)
 """Factors that turn least-squares scores of classes into log odds."""
 MOST_DEVIATIONS = 5
+MOST_ROWS = 25_000
+"""Callers sample larger data, so that its features fit in memory."""
 
 
 class Ridge(Struct, frozen=True):

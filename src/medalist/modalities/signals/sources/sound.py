@@ -50,7 +50,15 @@ def refusal(paths: list[str]) -> str | None:
     return None
 
 
-def resampled(sound: Sound, rate: int) -> np.ndarray:
+def loudest(sound: Sound, rate: int, samples: int) -> np.ndarray:
+    """At most `samples` at `rate` around the loudest point, which is scaled to 1."""
+    length = samples * sound.rate // rate + 1
+    first = min(max(int(np.abs(sound.wave).argmax()) - length // 2, 0), max(len(sound.wave) - length, 0))
+    wave = _resampled(Sound(sound.wave[first : first + length], sound.rate), rate)[:samples]
+    return wave / (np.abs(wave).max() + 1e-20)
+
+
+def _resampled(sound: Sound, rate: int) -> np.ndarray:
     if sound.rate == rate:
         return sound.wave
     # Padded to whole tenths of a second, whose transforms are quick at any usual rate.
