@@ -28,13 +28,13 @@ def _kind(name: str, **traits: Any) -> ColumnKind:
     return ColumnKind(name, recorded=True, **traits | named)
 
 
-def _on_summary(name: str) -> Family:
+def _on_summary(name: str, module: str | None = None) -> Family:
     """A family of the table, on the signals' summary."""
     own = next(part for part in table.OFFERS if isinstance(part, Family) and part.name == name)
     return Family(
         name=name,
         views=(SIGNALS,),
-        module=own.module,
+        module=module or own.module,
         about=own.about,
         memory=lambda situation, view: _SUMMARY_BYTES * situation.train_count,
         affordable=own.affordable,
@@ -52,7 +52,8 @@ OFFERS = (
     ViewSpec(SIGNALS, f"{__name__}.building", view_type=f"{__name__}.view:View", shows_rows=True),
     ViewSpec(EMBEDDINGS, f"{__name__}.encoding", view_type="medalist.features.view:Embedding", encodes="sound"),
     SOUND_ENCODER,
-    *map(_on_summary, ("forest", "kernel", "linear", "lightgbm")),
+    _on_summary("forest", f"{__name__}.models.forest"),
+    *map(_on_summary, ("kernel", "linear", "lightgbm")),
     Family(
         name="convolutions",
         views=(SIGNALS,),
@@ -66,7 +67,7 @@ OFFERS = (
         views=(SIGNALS,),
         module=f"{__name__}.models.network",
         about="A small convolutional network on a log-mel spectrogram, or on the channels",
-        ranges={"width": (32, 48, 64, 96), "augment": (0.0, 0.5, 1.0, 1.5)},
+        ranges={"width": (32, 48, 64), "augment": (0.5, 1.0, 1.5), "epochs": (12, 25, 60)},
         trains_as_team=True,
         **NETWORK,
     ),

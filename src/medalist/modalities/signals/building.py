@@ -132,6 +132,7 @@ def _read(state: State, rows: Rows, threads: int, excerpts: np.ndarray) -> tuple
         [Origin(name, (state.name,), "signal") for name in names],
         [],
         steps=steps,
+        stride=frame.stride,
         kind=state.kind,
         measured=len(reader.channels if reader else channels),
         triples=[] if frame.bands else triples,

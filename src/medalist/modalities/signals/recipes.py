@@ -18,7 +18,7 @@ NESTED_ROWS_A_SECOND = 25
 ENCODING_SHARE = 0.4
 CLIPS_A_SECOND, LOADING_SECONDS = 100, 15
 """What a core embeds of the shortest excerpts, with a margin; and the part of a budget that leaves an encoder no time."""
-FOREST: dict[str, Any] = {"extra_trees": True, "trees": 300}
+FOREST: dict[str, Any] = {"extra_trees": True, "trees": 200}
 BOOSTED: dict[str, Any] = {"leaves": 15, "learning_rate": 0.08, "feature_fraction": 0.15, "extra_trees": True}
 
 
@@ -44,7 +44,7 @@ def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offe
     plan = [
         on_summary("kernel", 0.6, {}),
         *probes[::-1],
-        on_summary("forest", 0.8, FOREST),
+        on_summary("forest", 0.8 if kind == "sound" else 2.5, FOREST),
         own("signal-network", 6).claiming(folds=min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
         on_summary("lightgbm", 1, BOOSTED, spare=True),
         on_summary("linear", 0.3, {}, spare=True),

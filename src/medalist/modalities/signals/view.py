@@ -15,6 +15,8 @@ class View(FeatureTable, frozen=True, kw_only=True):
 
     steps: np.ndarray
     """float32 (rows, channels, steps). The channels of sound are its mel bands."""
+    stride: int
+    """How many readings were merged into each step."""
     kind: str
     measured: int
     """How many leading channels are the user's own."""

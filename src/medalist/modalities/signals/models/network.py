@@ -9,7 +9,8 @@ from msgspec import Meta, Struct
 from torch import Tensor, nn
 
 from medalist.metrics.task import total_width
-from medalist.modalities.signals.models.augmenting import augmented
+from medalist.modalities.signals.models.varied_readings import may_vary, varied_readings
+from medalist.modalities.signals.models.varied_sound import varied_sound
 from medalist.modalities.signals.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
@@ -21,12 +22,16 @@ FEWEST_POOLED_STEPS = 24
 MOST_DEVIATIONS = 20
 DETAIL_GAIN = 10
 PREDICTION_ROWS = 128
+EPOCHS, SOUND_EPOCHS, FEWEST_SEEN_ROWS = 18, 50, 6000
+"""On readings, a longer training learns the people who were recorded."""
+CROP = 0.2
+"""The share of readings that a training step leaves out."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     width: Annotated[int, Meta(ge=4)] = 48
-    epochs: Count = 50
-    """The most; the clock may end it sooner."""
+    epochs: Count | None = None
+    """The most; the clock may end it sooner. By default it depends on the kind of signal and the number of rows."""
     learning_rate: Positive = 0.006
     batch_size: Annotated[int, Meta(ge=2)] = 32
     augment: Annotated[float, Meta(ge=0, le=2)] = 1.0
@@ -83,25 +88,30 @@ def _plane_block(inputs: int, outputs: int, stride: tuple[int, int]) -> nn.Modul
 
 def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     torch_loop.start(job)
-    view = job.view
+    view, plain, random = job.view, _batcher(job.view), np.random.default_rng(job.seed)
     network = Network(view, settings.width, total_width(job.class_counts))
     sample = torch.tensor(view.steps[job.train[:: 1 + len(job.train) // SAMPLED_ROWS]])
     spread, centre = torch.std_mean(sample, (0, 1, 2) if view.is_sound else (0, 2), correction=0)
     network.centre[:, 0], network.spread[:, 0] = centre, torch.where(spread > 0, spread, 1)
 
     def batch(rows: np.ndarray) -> tuple[Tensor]:
-        return (augmented(*_batcher(view)(rows), view, settings.augment, keeps_scale=not all(job.class_counts)),)
+        if view.is_sound:
+            return (varied_sound(*plain(rows), settings.augment, job.class_counts),)
+        if not (settings.augment and may_vary(view, job.class_counts)):
+            return plain(rows)
+        kept = round((1 - CROP * settings.augment) * view.steps.shape[2])
+        return (torch.tensor(varied_readings(view, rows, settings.augment, kept, random)),)
 
     schedule = torch_loop.Schedule(
         settings.batch_size,
         settings.learning_rate,
-        settings.epochs,
+        settings.epochs or max(SOUND_EPOCHS if view.is_sound else EPOCHS, FEWEST_SEEN_ROWS / len(job.train)),
         weight_decay=0.05,
         warm_up=0.15,
         label_smoothing=0.1 * (len(job.class_counts) == 1),
         half_precision=view.is_sound,
     )
-    curve = torch_loop.train(network, batch, job, schedule, _batcher(view))
+    curve = torch_loop.train(network, batch, job, schedule, plain)
     return Fit(Weights(settings.width, job.class_counts, torch_loop.export_tensors(network)), curve=curve)
 
 
