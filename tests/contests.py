@@ -82,3 +82,9 @@ def every_kind_of_data(rows):
         | {f"pixel{at}": column for at, column in enumerate(pixels.reshape(rows, -1).T)}
     )
     return features, kinds
+
+
+def pulses(kinds):
+    """Cells that each list a wave, whose pitch tells the row's kind."""
+    phases = np.outer(kinds + 1, np.arange(32) / 16) + np.random.default_rng(0).random((len(kinds), 1))
+    return pl.Series([" ".join(map(str, wave)) for wave in np.sin(2 * np.pi * phases).round(2)])

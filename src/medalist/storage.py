@@ -46,9 +46,9 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def spilled_array(rows: int, columns: int, kind: type[np.generic] = np.float32) -> np.ndarray:
+def spilled_array(rows: int, columns: int, kind: type[np.number] = np.float32) -> np.ndarray:
     """Zeros. If they are many they lie in a nameless file, which the system can page out."""
-    if np.dtype(kind).itemsize * rows * columns < SPILLED_BYTES:
+    if 4 * rows * columns < SPILLED_BYTES:
         return np.zeros((rows, columns), kind)
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, kind, "w+", shape=(rows, columns)))

@@ -5,7 +5,7 @@ import time
 import numpy as np
 import polars as pl
 import pytest
-from contests import WORDS, every_kind_of_data, write_contest
+from contests import WORDS, every_kind_of_data, pulses, write_contest
 from msgspec import structs
 from sklearn.linear_model import LogisticRegression, Ridge
 
@@ -38,6 +38,7 @@ def workers():
 @pytest.fixture(scope="module", params=["logloss", "rmse"])
 def opened(request, tmp_path_factory):
     home, (features, kinds) = tmp_path_factory.mktemp("contract"), every_kind_of_data(ROWS)
+    features = features.with_columns(pulse=pulses(kinds))
     if request.param == "rmse":
         contest = write_contest(home / "download", features, {"a": 100.5 + 10 * kinds, "b": (kinds == 1) * -0.01})
     else:
@@ -47,7 +48,7 @@ def opened(request, tmp_path_factory):
     features.select("id", tag=pl.Series([WORDS[kind] for kind in kinds])).explode("tag").write_csv(
         contest.folder / "tags.csv"
     )
-    with understood(contest.folder, None, {"metric": request.param, "folds": 3}) as read:
+    with understood(contest.folder, None, {"metric": request.param, "folds": 3, "columns": {"pulse": "readings"}}) as read:
         session = Session(None, read.options, *read.split(), OwnCode())
     folders = RunFolder(home / "run"), RunFolder(home / "replay")
     for folder in folders:

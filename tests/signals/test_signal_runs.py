@@ -1,0 +1,82 @@
+"""Whole runs on signals."""
+
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from signals.recordings import PITCHES, labelled, long_table, sample_of, write_mixed_sounds, write_tables
+
+import medalist
+from medalist.competition.schema import Rows
+from medalist.features.view import Source, find_view
+
+ROWS = labelled(60)
+QUICK = {"fixed_plan": True, "quiet": True, "folds": 2, "time": 100, "cpus": 1}
+
+
+@pytest.fixture(scope="module")
+def sounds(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sounds")
+    rows = ROWS.with_columns(write_mixed_sounds(folder / "audio", ROWS))
+    (folder / "audio" / rows["file"][0]).write_bytes(b"RIFF and no more")
+    (folder / "audio" / rows["file"][3]).write_bytes(b"")
+    return write_tables(folder, train=rows[:45].drop("id"), sample_submission=sample_of(rows[45:], "file"))
+
+
+def tiny_encoder(name, folder):
+    import transformers
+
+    transformers.set_seed(0)
+    if name == "whisper":
+        sizes = {f"{half}_{size}": 2 for half in ("encoder", "decoder") for size in ("layers", "attention_heads")}
+        config = transformers.WhisperConfig(d_model=16, encoder_ffn_dim=16, decoder_ffn_dim=16, **sizes)
+    else:
+        sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+        config = transformers.Wav2Vec2Config(conv_dim=(8,) * 7, num_conv_pos_embeddings=4, **sizes)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def test_sound_in_mixed_formats_is_learned_counted_shown_resumed_and_predicted(sounds, tmp_path):
+    options = QUICK | {"metric": "accuracy", "out": tmp_path / "run"}
+    first = medalist.run(sounds, models="convolutions", report=False, **options)
+    assert pl.read_csv(first.submission)["kind"].to_list() == ROWS["kind"][45:].to_list()
+    assert any("2 in train" in finding.message for finding in first.record.findings)
+    assert medalist.check(first.submission, sounds) == []
+    encoder = tiny_encoder("whisper", tmp_path / "encoder")
+    settings = {"signal-network": {"width": 12, "epochs": 30}}
+    models = "convolutions,signal-network,sound-encoder"
+    run = medalist.run(sounds, models=models, pretrained=encoder, settings=settings, **options)
+    scores = {model.name: model for model in run.record.models}
+    assert set(scores) == set(models.split(",")) and min(model.cv for model in scores.values()) > 0.8
+    page = (run.path / "report.html").read_text("utf-8")
+    assert "<audio controls" in page and 'class="picture"' in page
+    shutil.rmtree(encoder)
+    assert_frame_equal(run.predict(sounds), pl.read_csv(run.submission))
+
+
+def test_an_encoder_of_waves_embeds_a_clip_alone_as_among_others(sounds, tmp_path):
+    from medalist.api.inspection import understood
+
+    with understood(sounds, None, {}) as read:
+        competition, folds = read.split()
+    module, settings = find_view("sound-embeddings").load(), {"pretrained": tiny_encoder("wav2vec2", tmp_path)}
+    built = module.build(Source(competition.schema, competition.rows, 45, 60, folds, settings, 0, 1))
+    assert np.flatnonzero(built.broken).tolist() == [0, 3]
+    alone = module.transform(built.state, Rows(competition.rows.main[7]))
+    np.testing.assert_allclose(alone.vectors[0], built.view.vectors[7], atol=0.1)
+
+
+def test_several_labels_of_a_long_table_are_learned_drawn_and_predicted_from_a_frame(tmp_path):
+    labels = ROWS.select("id", slow=pl.col("kind") == "low", quick=pl.col("kind").replace_strict(PITCHES) > 1.5)
+    labels = labels.cast({pl.Boolean: pl.Int8})
+    train, test = long_table(ROWS[:45]), long_table(ROWS[45:])
+    sample = labels[45:].with_columns(slow=0.5, quick=0.5)
+    folder = write_tables(tmp_path / "download", train=train, train_labels=labels[:45], test=test, sample_submission=sample)
+    run = medalist.run(folder, metric="auc", models="convolutions", out=tmp_path / "run", **QUICK)
+    predicted = run.predict(test.filter(id="r046"))
+    assert predicted.row(0)[1:] == pytest.approx((0, 1), abs=0.3)
+    assert predicted.row(0)[1:] == pytest.approx(pl.read_csv(run.submission).row(1)[1:], abs=1e-3)
+    assert '<svg class="picture"' in (run.path / "report.html").read_text("utf-8")
