@@ -48,7 +48,9 @@ def opened(request, tmp_path_factory):
     features.select("id", tag=pl.Series([WORDS[kind] for kind in kinds])).explode("tag").write_csv(
         contest.folder / "tags.csv"
     )
-    with understood(contest.folder, None, {"metric": request.param, "folds": 3, "columns": {"pulse": "readings"}}) as read:
+    with understood(
+        contest.folder, None, {"metric": request.param, "folds": 3, "columns": {"pulse": "readings"}}
+    ) as read:
         session = Session(None, read.options, *read.split(), OwnCode())
     folders = RunFolder(home / "run"), RunFolder(home / "replay")
     for folder in folders:

@@ -22,7 +22,8 @@ def wave(kind, steps, seed, cycle=40):
 
 def readings(kind, steps, seed):
     return pl.DataFrame(
-        {"time": np.arange(steps) / 50} | {f"acc_{axis}": wave(kind, steps, 3 * seed + at) for at, axis in enumerate("xyz")}
+        {"time": np.arange(steps) / 50}
+        | {f"acc_{axis}": wave(kind, steps, 3 * seed + at) for at, axis in enumerate("xyz")}
     )
 
 

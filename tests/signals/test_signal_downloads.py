@@ -179,7 +179,9 @@ def test_a_row_may_have_a_picture_and_a_sound_of_one_name(tmp_path):
 def test_speakers_in_the_names_of_files_sorted_into_classes_stay_whole(tmp_path):
     for row, (key, kind) in enumerate(ROWS.rows()):
         speaker = ["ann", "bo", "cy", "di"][row % 4]
-        write_sound(tmp_path / (f"train/{kind}/{speaker}_{row // 12}.wav" if row < 36 else f"test/{key}.wav"), kind, row)
+        write_sound(
+            tmp_path / (f"train/{kind}/{speaker}_{row // 12}.wav" if row < 36 else f"test/{key}.wav"), kind, row
+        )
     found = medalist.inspect(tmp_path)
     assert (found.validation.kind, found.validation.folds, found.test_rows) == ("group", 4, 12)
 

@@ -47,9 +47,9 @@ def test_sound_in_mixed_formats_is_learned_counted_shown_resumed_and_predicted(s
     assert medalist.check(first.submission, sounds) == []
     encoder = tiny_encoder("whisper", tmp_path / "encoder")
     settings = {"signal-network": {"width": 12, "epochs": 30}}
-    models = "convolutions,signal-network,sound-encoder"
+    models = "convolutions,signal-network,frozen-kernel"
     run = medalist.run(sounds, models=models, pretrained=encoder, settings=settings, **options)
-    scores = {model.name: model for model in run.record.models}
+    scores = {model.family: model for model in run.record.models}
     assert set(scores) == set(models.split(",")) and min(model.cv for model in scores.values()) > 0.8
     page = (run.path / "report.html").read_text("utf-8")
     assert "<audio controls" in page and 'class="picture"' in page
@@ -74,7 +74,9 @@ def test_several_labels_of_a_long_table_are_learned_drawn_and_predicted_from_a_f
     labels = labels.cast({pl.Boolean: pl.Int8})
     train, test = long_table(ROWS[:45]), long_table(ROWS[45:])
     sample = labels[45:].with_columns(slow=0.5, quick=0.5)
-    folder = write_tables(tmp_path / "download", train=train, train_labels=labels[:45], test=test, sample_submission=sample)
+    folder = write_tables(
+        tmp_path / "download", train=train, train_labels=labels[:45], test=test, sample_submission=sample
+    )
     run = medalist.run(folder, metric="auc", models="convolutions", out=tmp_path / "run", **QUICK)
     predicted = run.predict(test.filter(id="r046"))
     assert predicted.row(0)[1:] == pytest.approx((0, 1), abs=0.3)

@@ -7,6 +7,7 @@ from medalist.files.kinds import ColumnKind
 from medalist.modalities import table
 from medalist.training.family import NETWORK, Family
 from medalist.training.pretrained.choice import Encoder
+from medalist.training.pretrained.heads import head_families
 from medalist.training.recipe import Planner, Situation
 
 SIGNALS = "signals"
@@ -52,6 +53,7 @@ OFFERS = (
     ViewSpec(SIGNALS, f"{__name__}.building", view_type=f"{__name__}.view:View", shows_rows=True),
     ViewSpec(EMBEDDINGS, f"{__name__}.encoding", view_type="medalist.features.view:Embedding", encodes="sound"),
     SOUND_ENCODER,
+    *head_families(EMBEDDINGS),
     _on_summary("forest", f"{__name__}.models.forest"),
     *map(_on_summary, ("kernel", "linear", "lightgbm")),
     Family(
@@ -70,14 +72,5 @@ OFFERS = (
         ranges={"width": (32, 48, 64), "augment": (0.5, 1.0, 1.5), "epochs": (12, 25, 60)},
         trains_as_team=True,
         **NETWORK,
-    ),
-    Family(
-        name="sound-encoder",
-        views=(EMBEDDINGS,),
-        module=f"{__name__}.models.encoder_head",
-        about="Ridge regression on a pretrained sound encoder's embeddings",
-        needs=("transformers",),
-        joint=True,
-        memory=_ridge_bytes,
     ),
 )

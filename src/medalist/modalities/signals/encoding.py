@@ -2,7 +2,6 @@
 
 import math
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -18,13 +17,16 @@ from medalist.modalities.signals.sources.sound import headers, loudest, read_sou
 from medalist.storage import spilled_array
 from medalist.training import torch_loop
 from medalist.training.pretrained.loading import UnusableEncoder, load_model
+from medalist.training.pretrained.running import Summary, encoded
 
 RATE = 16_000
 FEWEST_SECONDS, MOST_SECONDS = 0.5, 30
 MARGIN = 1.2
 """On the usual length of a clip, as an encoder hears the end of a sound best with some silence after it."""
-BATCH_SECONDS = 48
-SAMPLED_ROWS, TIMED_ROWS = 64, 16
+BATCH_SECONDS = 24
+SAMPLED_ROWS, TIMED_ROWS, MOST_TIMED_SECONDS = 64, 16, 3
+COMPONENTS = 24
+"""That the table reads."""
 DEPTHS = (0.5, 0.75, 1.0)
 """The layers that are read. Middle ones know more of the voice and the room, and late ones of the words."""
 WINDOW, HOP, RANGE = 400, 160, 8
@@ -40,6 +42,7 @@ class State(Struct, frozen=True):
     model: str
     samples: int
     """How much of each clip is heard, around its loudest point."""
+    summary: Summary
 
 
 View = Embedding
@@ -47,17 +50,20 @@ View = Embedding
 
 def build(source: Source) -> Built[State, View]:
     deadline = time.perf_counter() + source.seconds
-    torch.set_num_threads(source.threads)
     column = origins(source.schema)[source.position].name
     model = source.stored.model if source.stored else convert(source.settings, Settings).pretrained
     encoder, paths = _Encoder(model), source.rows.main[column].to_list()
     sample = paths[: source.train_count : 1 + source.train_count // SAMPLED_ROWS]
-    state = source.stored or State(column, model, _affordable(encoder, sample, len(paths), deadline, source.threads))
-    return Built(state, *encoder.embed(paths, state.samples, source.threads))
+    stored = source.stored
+    samples = stored.samples if stored else _affordable(encoder, sample, len(paths), deadline, source.threads)
+    vectors, broken = encoder.embed(paths, samples, source.threads)
+    state = stored or State(column, model, samples, Summary.of(vectors[: source.known_count], COMPONENTS))
+    return Built(state, Embedding(vectors, state.summary.apply(vectors)), broken)
 
 
 def transform(state: State, rows: Rows) -> View:
-    return _Encoder(state.model).embed(rows.main[state.column].to_list(), state.samples, 1)[0]
+    vectors, _ = _Encoder(state.model).embed(rows.main[state.column].to_list(), state.samples, torch.get_num_threads())
+    return Embedding(vectors, state.summary.apply(vectors))
 
 
 def _affordable(encoder: _Encoder, sample: list[str | None], count: int, deadline: float, threads: int) -> int:
@@ -65,7 +71,7 @@ def _affordable(encoder: _Encoder, sample: list[str | None], count: int, deadlin
     usual = MARGIN * np.quantile(lengths, 0.95) if len(lengths) else 0
     seconds = float(np.clip(usual, FEWEST_SECONDS, MOST_SECONDS))
     if deadline < math.inf:
-        timed = min(seconds, BATCH_SECONDS / TIMED_ROWS)
+        timed = min(seconds, MOST_TIMED_SECONDS)
         for _ in range(2):  # The first pass pays for set-up.
             began = time.perf_counter()
             encoder.embed(sample[:TIMED_ROWS], int(timed * RATE), threads)
@@ -90,22 +96,19 @@ class _Encoder:
             filters = mel_filter_bank(1 + WINDOW // 2, config.num_mel_bins, 0, RATE / 2, RATE, "slaney", "slaney")
             self._filters = torch.tensor(filters.T, dtype=torch.float32, device=torch_loop.best_device())
 
-    def embed(self, paths: list[str | None], samples: int, threads: int) -> tuple[Embedding, np.ndarray]:
-        """Also which files could not be read."""
+    def embed(self, paths: list[str | None], samples: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors, and which files could not be read."""
         vectors, broken = spilled_array(len(paths), self._width), np.ones(len(paths), np.bool_)
-        size = max(BATCH_SECONDS * RATE // samples, 1)
+        size = max(min(BATCH_SECONDS * RATE // samples, len(paths) // threads), 1)
 
-        def heard(path: str | None) -> np.ndarray | None:
-            return loudest(sound, RATE, samples) if (sound := read_sound(path)) else None
+        def embed_batch(first: int) -> None:
+            sounds = enumerate(map(read_sound, paths[first : first + size]), first)
+            if waves := {row: loudest(sound, RATE, samples) for row, sound in sounds if sound}:
+                vectors[list(waves)], broken[list(waves)] = self._pooled(list(waves.values()), samples), False
 
-        with ThreadPoolExecutor(threads) as pool:
-            for first in range(0, len(paths), size):
-                read = enumerate(pool.map(heard, paths[first : first + size]), first)
-                if waves := {row: wave for row, wave in read if wave is not None}:
-                    vectors[list(waves)], broken[list(waves)] = self._pooled(list(waves.values()), samples), False
-        return Embedding(vectors), broken
+        list(encoded(embed_batch, range(0, len(paths), size), threads))
+        return vectors, broken
 
-    @torch.no_grad()
     def _pooled(self, waves: list[np.ndarray], samples: int) -> np.ndarray:
         """The mean over each clip's own length in several layers, and the most in the last."""
         device = torch_loop.best_device()

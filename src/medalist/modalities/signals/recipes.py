@@ -8,6 +8,7 @@ from msgspec import structs
 from medalist.features.view import numbered
 from medalist.modalities.signals import EMBEDDINGS, SIGNALS, SOUND_ENCODER
 from medalist.modalities.signals.sources.origins import origins
+from medalist.training.pretrained.speed import encoding_power
 from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
 VALIDATED_ROWS = 3000
@@ -16,8 +17,10 @@ MOST_NETWORK_FOLDS = 5
 NESTED_ROWS_A_SECOND = 25
 """With more rows for each core-second, the convolutions cannot be fitted inside every fold for the table to read."""
 ENCODING_SHARE = 0.4
-CLIPS_A_SECOND, LOADING_SECONDS = 100, 15
-"""What a core embeds of the shortest excerpts, with a margin; and the part of a budget that leaves an encoder no time."""
+CLIPS_A_SECOND = 150
+"""What a core embeds of the shortest excerpts, with a margin."""
+FEWEST_HEAD_NETWORK_ROWS = 8000
+"""A kernel learns from no more rows than these."""
 FOREST: dict[str, Any] = {"extra_trees": True, "trees": 200}
 BOOSTED: dict[str, Any] = {"leaves": 15, "learning_rate": 0.08, "feature_fraction": 0.15, "extra_trees": True}
 
@@ -31,21 +34,25 @@ def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offe
     view, embeddings = numbered(SIGNALS, position), numbered(EMBEDDINGS, position)
     enough = max(math.ceil(VALIDATED_ROWS * situation.fold_count / situation.train_count), situation.cpus)
     folds, rows = min(enough, situation.fold_count), situation.train_count + situation.test_count
+    encoder = _encoder(situation, rows * signals) if kind == "sound" else None
 
-    def own(family: str, weight: float, reads: str = view) -> Recipe:
-        return Recipe(numbered(family, position), family, reads, claim=Claim(weight, folds=folds))
+    def own(family: str, weight: float) -> Recipe:
+        return Recipe(numbered(family, position), family, view, claim=Claim(weight, folds=folds))
+
+    def head(family: str, weight: float, spare: bool) -> list[Recipe]:
+        recipe = Recipe(f"{family}-{embeddings}", family, embeddings, claim=Claim(weight, spare, folds))
+        return [recipe] if encoder else []
 
     def on_summary(family: str, weight: float, settings: dict[str, Any], spare: bool = False) -> Recipe:
         return Recipe(f"{family}-{view}", family, view, settings, Claim(weight, spare, folds))
 
-    probes = [own("convolutions", 1.5)]
-    encoder = _encoder(situation, rows * signals) if kind == "sound" else None
-    probes += [own("sound-encoder", 0.5, embeddings)] if encoder else []
+    probes = [own("convolutions", 1.5), *head("frozen-kernel", 0.7, spare=False)]
     plan = [
         on_summary("kernel", 0.6, {}),
         *probes[::-1],
         on_summary("forest", 0.8 if kind == "sound" else 2.5, FOREST),
         own("signal-network", 6).claiming(folds=min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
+        *head("frozen-encoder", 0.5, spare=situation.train_count < FEWEST_HEAD_NETWORK_ROWS),
         on_summary("lightgbm", 1, BOOSTED, spare=True),
         on_summary("linear", 0.3, {}, spare=True),
     ]
@@ -54,14 +61,13 @@ def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offe
     return Offer(
         plan,
         probes,
-        embeddings=(view,),
+        embeddings=(view, embeddings) if encoder else (view,),
         encoders={embeddings: encoder} if encoder else {},
         view_shares={embeddings: ENCODING_SHARE / signals} if encoder else {},
     )
 
 
 def _encoder(situation: Situation, clips: int) -> str | None:
-    asked = situation.pretrained.insists_on("sound") or "sound-encoder" in situation.named
-    core_seconds = ENCODING_SHARE * (situation.seconds - LOADING_SECONDS) * situation.cpus
-    is_quick = core_seconds > 0 and (situation.gpus or clips <= CLIPS_A_SECOND * core_seconds)
+    asked = situation.pretrained.insists_on("sound") or any(name.startswith("frozen-") for name in situation.named)
+    is_quick = clips <= CLIPS_A_SECOND * ENCODING_SHARE * encoding_power(situation)
     return situation.pretrained.choose("sound", SOUND_ENCODER.name) if asked or is_quick else None

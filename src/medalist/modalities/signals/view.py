@@ -31,8 +31,8 @@ class View(FeatureTable, frozen=True, kw_only=True):
         return self.kind == "sound"
 
     @property
-    def vectors(self) -> np.ndarray:
-        """As an `Embedding`."""
+    def columns(self) -> np.ndarray:
+        """For the table to read, as it does an `Embedding`'s."""
         return self.numbers
 
     def markup(self, row: int) -> Markup:

@@ -34,7 +34,9 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     copied, blocks = np.tile(job.train, copies), [view.numbers[job.train]]
     for chunk in row_chunks(len(copied), channels * steps):
         signals = varied_readings(view, copied[chunk], 1, steps, random)
-        summary = summarise_channels(signals, list(map(str, range(channels)))) | {"steps": view.numbers[copied[chunk], 0]}
+        summary = summarise_channels(signals, list(map(str, range(channels)))) | {
+            "steps": view.numbers[copied[chunk], 0]
+        }
         blocks.append(np.column_stack(list(summary.values())).astype(np.float32))
     rows = np.concatenate([job.train, copied])
     enlarged = replace(

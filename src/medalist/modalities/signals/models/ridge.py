@@ -8,7 +8,7 @@ from msgspec import Struct
 from scipy.linalg import cho_factor, cho_solve
 
 from medalist.training.job import Fit, Job, choose_stage
-from medalist.training.readout import read_heads
+from medalist.training.readout import read_heads, spread_targets
 
 PENALTIES = (0.01, 0.08, 0.6, 5.0)
 SHARPNESSES = (3.0, 6.0, 12.0, 24.0)
@@ -35,8 +35,7 @@ def fit_ridge(job: Job[Any], rows: np.ndarray, features: np.ndarray, valid: np.n
     """`features` are those of `rows`, and `valid` those of `job.valid`."""
     mean, spread = features.mean(0), features.std(0)
     scale = (1 / (spread + 0.01 * spread.mean() + 1e-12)).astype(np.float32)
-    heads = zip(job.targets[rows].T[..., None], job.class_counts, strict=True)
-    goals = np.hstack([y == np.arange(count) if count else y for y, count in heads], dtype=np.float32)
+    goals = spread_targets(job, rows)
     intercepts, roots = np.average(goals, 0, job.weight[rows]), np.sqrt(job.weight[rows])[:, None]
     matrix, goals = _standardised(features, mean, scale), (goals - intercepts) * roots
     matrix *= roots

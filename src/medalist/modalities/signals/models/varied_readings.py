@@ -14,7 +14,9 @@ def may_vary(view: View, class_counts: tuple[int, ...]) -> bool:
     return all(class_counts) and view.kind not in {"curve", "sound"}
 
 
-def varied_readings(view: View, rows: np.ndarray, strength: float, steps: int, random: np.random.Generator) -> np.ndarray:
+def varied_readings(
+    view: View, rows: np.ndarray, strength: float, steps: int, random: np.random.Generator
+) -> np.ndarray:
     """A stretch of each, in `steps` steps."""
     signals = view.steps[rows, : view.measured if view.triples else None]
     count, last = len(rows), signals.shape[2] - 1

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-
 STRETCH, SHIFT, RETUNING, TILT, MASKED, FLOOR = 0.2, 0.2, 0.06, 0.5, 0.15, 1.5
 """The tilt and the raised floor are in bels, and the others are shares."""
 
