@@ -25,7 +25,7 @@ from medalist.training.family import Family
 
 FIXTURES = Path(__file__).with_name("fixtures")
 DOWNLOADS = {name: name for name in ("mixed", "museum", "days", "series", "texts", "together", "photographs")}
-DOWNLOADS |= {"mlp": "photographs", "lenet": "photographs"}
+DOWNLOADS |= {"mlp": "photographs", "lenet": "photographs", "sounds": "sounds", "sensors": "sensors"}
 
 
 @pytest.fixture(scope="module", params=range(OLDEST_FORMAT, FORMAT + 1))

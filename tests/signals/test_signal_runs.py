@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from signals.recordings import PITCHES, labelled, long_table, sample_of, write_mixed_sounds, write_tables
+from signals.recordings import PITCHES, labelled, long_table, sample_of, tiny_encoder, write_mixed_sounds, write_tables
 
 import medalist
+from medalist.api.inspection import understood
 from medalist.competition.schema import Rows
 from medalist.features.view import Source, find_view
 
@@ -23,20 +24,6 @@ def sounds(tmp_path_factory):
     (folder / "audio" / rows["file"][0]).write_bytes(b"RIFF and no more")
     (folder / "audio" / rows["file"][3]).write_bytes(b"")
     return write_tables(folder, train=rows[:45].drop("id"), sample_submission=sample_of(rows[45:], "file"))
-
-
-def tiny_encoder(name, folder):
-    import transformers
-
-    transformers.set_seed(0)
-    if name == "whisper":
-        sizes = {f"{half}_{size}": 2 for half in ("encoder", "decoder") for size in ("layers", "attention_heads")}
-        config = transformers.WhisperConfig(d_model=16, encoder_ffn_dim=16, decoder_ffn_dim=16, **sizes)
-    else:
-        sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-        config = transformers.Wav2Vec2Config(conv_dim=(8,) * 7, num_conv_pos_embeddings=4, **sizes)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
-    return str(folder)
 
 
 def test_sound_in_mixed_formats_is_learned_counted_shown_resumed_and_predicted(sounds, tmp_path):
@@ -58,8 +45,6 @@ def test_sound_in_mixed_formats_is_learned_counted_shown_resumed_and_predicted(s
 
 
 def test_an_encoder_of_waves_embeds_a_clip_alone_as_among_others(sounds, tmp_path):
-    from medalist.api.inspection import understood
-
     with understood(sounds, None, {}) as read:
         competition, folds = read.split()
     module, settings = find_view("sound-embeddings").load(), {"pretrained": tiny_encoder("wav2vec2", tmp_path)}

@@ -17,6 +17,7 @@ from medalist.api.arguments import Download, PathLike, as_source, parse_duration
 from medalist.competition.extra import with_extra_rows
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
+from medalist.competition.roles.sources import SMALL_COST
 from medalist.competition.schema import Kind, Link
 from medalist.competition.share.choice import GLANCE
 from medalist.competition.submission.check import check_submission
@@ -145,7 +146,7 @@ def _encoders(competition: Competition, folds: Folds, options: Options, seconds:
     machine = Machine(usable_cpus(None), len(find_gpus()))
     situation = situation_of(competition.schema, competition.rows, competition.task, folds, options, seconds, [machine])
     # A run reads more of a large file than this glance did.
-    growth = max(min(1 / competition.share.fraction, reading_allowance(seconds, machine.cpus) / GLANCE), 1)
+    growth = max(min(1 / competition.share.fraction, reading_allowance(seconds, machine.cpus) / SMALL_COST), 1)
     situation = structs.replace(
         situation, train_count=round(situation.train_count * growth), pretrained=allowed_by(options)
     )

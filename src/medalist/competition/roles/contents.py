@@ -60,7 +60,7 @@ class Contents:
 def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: Path, allowance: float) -> Contents:
     decisions, unread = [], []
     if isinstance(source, Mapping):
-        sources, attachments, place = frame_sources(source), [], "The frames given"
+        sources, attachments, place = frame_sources(source), list[File](), "The frames given"
     else:
         download = list_download(
             source, scratch, bool(lighter_versions().keys() & words(f"{options.train} {options.test}"))

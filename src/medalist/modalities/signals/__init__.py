@@ -1,6 +1,6 @@
 """Anything sampled in time that has one answer: sound, arrays, tables of readings, and curves."""
 
-from typing import Any
+from functools import partial
 
 from medalist.features.view import ViewSpec
 from medalist.files.kinds import ColumnKind
@@ -13,6 +13,7 @@ from medalist.training.recipe import Planner, Situation
 SIGNALS = "signals"
 EMBEDDINGS = "sound-embeddings"
 SOUND_ENCODER = Encoder("openai/whisper-tiny", "sound", 151, "apache-2.0")
+_SOURCES = f"{__name__}.sources"
 _SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 _SUMMARY_BYTES = 20_000
 """What a model of the table holds for each row, of a few hundred numbers."""
@@ -22,11 +23,6 @@ _RIDGE_BYTES, _MOST_RIDGE_BYTES = 40_000, 1e9
 
 def _ridge_bytes(situation: Situation, view: str) -> float:
     return min(_RIDGE_BYTES * situation.train_count, _MOST_RIDGE_BYTES)
-
-
-def _kind(name: str, **traits: Any) -> ColumnKind:
-    named = {key: f"{__name__}.sources.{traits[key]}" for key in ("find", "pack", "refusal") if key in traits}
-    return ColumnKind(name, recorded=True, **traits | named)
 
 
 def _on_summary(name: str, module: str | None = None) -> Family:
@@ -44,11 +40,13 @@ def _on_summary(name: str, module: str | None = None) -> Family:
     )
 
 
+_kind = partial(ColumnKind, recorded=True)
+
 OFFERS = (
-    _kind("sound", suffixes=_SOUND_SUFFIXES, refusal="sound:refusal"),
-    _kind("signal", suffixes=(".npy",), refusal="arrays:refusal", readings=True),
-    _kind("readings", find="cells:find_readings", pack="cells:pack_readings", readings=True),
-    _kind("curve", find="cells:find_curve", pack="cells:pack_curve", keeps_sources=True),
+    _kind("sound", suffixes=_SOUND_SUFFIXES, refusal=f"{_SOURCES}.sound:refusal"),
+    _kind("signal", suffixes=(".npy",), refusal=f"{_SOURCES}.arrays:refusal", readings=True),
+    _kind("readings", f"{_SOURCES}.cells:find_readings", f"{_SOURCES}.cells:pack_readings", readings=True),
+    _kind("curve", f"{_SOURCES}.cells:find_curve", f"{_SOURCES}.cells:pack_curve", keeps_sources=True),
     Planner(f"{__name__}.recipes:offers"),
     ViewSpec(SIGNALS, f"{__name__}.building", view_type=f"{__name__}.view:View", shows_rows=True),
     ViewSpec(EMBEDDINGS, f"{__name__}.encoding", view_type="medalist.features.view:Embedding", encodes="sound"),

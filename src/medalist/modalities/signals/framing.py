@@ -5,6 +5,8 @@ import math
 import numpy as np
 from msgspec import Struct
 
+from medalist.modalities.signals.mel import as_power
+
 FEWEST_STEPS, MOST_STEPS = 16, 512
 FEWEST_SHRUNK_STEPS = 64
 MOST_CELLS = 1 << 28
@@ -39,7 +41,7 @@ def framed(signals: np.ndarray, frame: Frame, is_sound: bool) -> np.ndarray:
     lacking = max(frame.steps * frame.stride - signals.shape[2], -signals.shape[2] % frame.stride)
     signals = np.pad(signals, ((0, 0), (0, 0), (0, lacking)), "constant" if is_sound else "symmetric")
     blocks = signals.reshape(*signals.shape[:2], -1, frame.stride)
-    merged = np.log10((10**blocks).mean(3)) if is_sound and frame.stride > 1 else blocks.mean(3)
+    merged = np.log10(as_power(blocks).mean(3)) if is_sound and frame.stride > 1 else blocks.mean(3)
     if frame.bands:
         merged = np.concatenate([merged, *_band_levels(blocks, frame.bands)], 1)
     if merged.shape[2] == frame.steps:

@@ -1,5 +1,6 @@
 """Log-mel spectrograms. Frames and bands are fixed in seconds and hertz, so files of any rate need no resampling."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -23,18 +24,24 @@ def band_count(top: float) -> int:
 
 def spectrogram(sound: Sound, top: float) -> tuple[np.ndarray, float]:
     """(bands up to `top` hertz, frames), from 0 for silence to `RANGE`; and the level of the loudest point."""
+    from scipy import fft  # Several times as quick as NumPy's on many short rows, but the report never needs it.
+
     size = max(round(WINDOW_SECONDS * sound.rate), 8)
-    padded, window = 1 << (size - 1).bit_length(), np.hanning(size).astype(np.float32)
+    padded, window = 1 << (size - 1).bit_length(), (np.hanning(size) / size).astype(np.float32)
     frames = sliding_window_view(np.pad(sound.wave, (size // 2, size)), size)
     starts = np.arange(0, len(sound.wave), sound.rate / FRAMES_A_SECOND).astype(np.int64)
     blocks = []
     for first in range(0, len(starts), _BLOCK_FRAMES):
-        spectrum = np.abs(np.fft.rfft(frames[starts[first : first + _BLOCK_FRAMES]] * window, padded))
-        blocks.append(np.square(spectrum / size) @ _filters(sound.rate, padded, top))
+        spectrum = fft.rfft(frames[starts[first : first + _BLOCK_FRAMES]] * window, padded)
+        blocks.append((spectrum.real**2 + spectrum.imag**2) @ _filters(sound.rate, padded, top))
     bels = np.log10(np.vstack(blocks).T + 1e-20)
     level = float(bels.max())
     heard = np.flatnonzero(bels.max(0) > level - SILENT_ENDS)
     return (bels[:, heard[0] : heard[-1] + 1] - level + RANGE).clip(0), level
+
+
+def as_power(bels: np.ndarray) -> np.ndarray:
+    return np.exp(bels * math.log(10))
 
 
 def cepstra(spectrograms: np.ndarray, count: int) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Signals of one length, as (rows, channels, steps), summed up in named numbers for the table's models."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
-from medalist.modalities.signals.mel import cepstra
+from medalist.modalities.signals.mel import as_power, cepstra
 
 Summary = dict[str, np.ndarray]
 
@@ -26,13 +27,13 @@ def summarise_channels(signals: np.ndarray, names: Sequence[str]) -> Summary:
     summary |= {f"{name}: {what}": each[:, at] for what, each in measures.items() for at, name in enumerate(names)}
     paired = scaled[:, :MOST_PAIRED_CHANNELS]
     correlations = paired @ paired.mT / signals.shape[2]
-    pairs = zip(*np.triu_indices(paired.shape[1], 1), strict=True)
+    pairs = combinations(range(paired.shape[1]), 2)
     return summary | {f"{names[one]} with {names[other]}": correlations[:, one, other] for one, other in pairs}
 
 
 def summarise_sound(spectrograms: np.ndarray) -> Summary:
     spectrograms = _long_enough(spectrograms)
-    power = 10**spectrograms
+    power = as_power(spectrograms)
     shares = power / power.sum(1, keepdims=True)
     courses = {
         "loudness": np.log10(power.mean(1)),

@@ -10,6 +10,7 @@ from medalist.training.bounds import Count
 from medalist.training.job import Fit, Job
 
 TAPS, RISING_TAPS = 9, 3
+LEVEL_SHARE = 0.3
 BANKS, THRESHOLDS = 8, 3
 MOST_BANK_CHANNELS, MOST_KERNEL_CHANNELS = 16, 9
 FEWEST_KERNELS, FEWEST_ROWS = 16, 500
@@ -74,8 +75,9 @@ def _draw_banks(sample: np.ndarray, count: int, random: np.random.Generator) -> 
     spread, banks = sample.std((0, 1)), []
     for dilation in np.geomspace(1, max((steps - 1) // (TAPS - 1), 1), BANKS).round().astype(int).tolist():
         channels = np.sort(random.permutation(width)[:MOST_BANK_CHANNELS])
-        # Each kernel sums to zero, and reads a few channels.
+        # Each reads a few channels. Most sum to zero and so see only change; the others see the level too.
         taps = np.where(random.random((TAPS, 1, count)).argsort(0) < RISING_TAPS, TAPS / RISING_TAPS - 1, -1)
+        taps = taps + (random.random(count) < LEVEL_SHARE)
         used = 2 ** random.uniform(0, np.log2(min(len(channels), MOST_KERNEL_CHANNELS) + 1), count) // 1
         reads = random.random((len(channels), count)).argsort(0) < used
         kernels = (taps * reads / np.where(spread > 0, spread, np.inf)[channels, None]).reshape(-1, count)

@@ -57,7 +57,7 @@ class Network(nn.Module):
             planes = [2, width // 3, 2 * width // 3, width]
             strides = [(2, 1 + (steps > 100)), (2, 2), (2, 1)]
             self.stem = nn.Sequential(*map(_plane_block, planes, planes[1:], strides, strict=False))
-            self.stem.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.stem.to(memory_format=torch.channels_last)
             channels, steps, widths = width * channels // 8, steps // (2 * strides[0][1]), [2 * width] * 2
         else:
             channels, widths = 2 * channels + self.is_curve, [width, 4 * width // 3, 2 * width, 2 * width]

@@ -20,7 +20,7 @@ class Sound(NamedTuple):
 
 def read_sound(path: str | None) -> Sound | None:
     """None if the file is missing, damaged or empty."""
-    blocks = []
+    blocks: list[np.ndarray] = []
     with suppress(*_UNREADABLE), soundfile.SoundFile(path or "") as file:
         # A header may promise more than a file holds, so its length is only a bound.
         while len(blocks) * _BLOCK_FRAMES < limits.SECONDS * file.samplerate:
