@@ -27,15 +27,15 @@ def sounds(tmp_path_factory):
 
 
 def test_sound_in_mixed_formats_is_learned_counted_shown_resumed_and_predicted(sounds, tmp_path):
-    options = QUICK | {"metric": "accuracy", "out": tmp_path / "run"}
+    encoder = tiny_encoder("whisper", tmp_path / "encoder")
+    options = QUICK | {"metric": "accuracy", "pretrained": encoder, "out": tmp_path / "run"}
     first = medalist.run(sounds, models="convolutions", report=False, **options)
     assert pl.read_csv(first.submission)["kind"].to_list() == ROWS["kind"][45:].to_list()
     assert any("2 in train" in finding.message for finding in first.record.findings)
     assert medalist.check(first.submission, sounds) == []
-    encoder = tiny_encoder("whisper", tmp_path / "encoder")
     settings = {"signal-network": {"width": 12, "epochs": 30}}
     models = "convolutions,signal-network,frozen-kernel"
-    run = medalist.run(sounds, models=models, pretrained=encoder, settings=settings, **options)
+    run = medalist.run(sounds, models=models, settings=settings, **options)
     scores = {model.family: model for model in run.record.models}
     assert set(scores) == set(models.split(",")) and min(model.cv for model in scores.values()) > 0.8
     page = (run.path / "report.html").read_text("utf-8")
