@@ -42,3 +42,16 @@ def save_timm_network(folder, architecture="test_resnet", **model_args):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"model_args": model_args}))
     return str(folder)
+
+
+def save_sound_encoder(folder, architecture="whisper"):
+    library = transformers()
+    library.set_seed(0)
+    if architecture == "whisper":
+        sizes = {f"{half}_{size}": 2 for half in ("encoder", "decoder") for size in ("layers", "attention_heads")}
+        sizes |= {"d_model": 16, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16, "max_source_positions": 50}
+        config = library.WhisperConfig(vocab_size=8, pad_token_id=0, max_target_positions=4, **sizes)
+    else:
+        config = library.Wav2Vec2Config(conv_dim=(8,) * 7, num_conv_pos_embeddings=4, intermediate_size=16, **SIZES)
+    library.AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)

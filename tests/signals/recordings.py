@@ -61,17 +61,4 @@ def sample_of(rows, key="id"):
     return rows.select(key, kind=pl.lit("low"))
 
 
-def tiny_encoder(name, folder):
-    import transformers
-
-    transformers.set_seed(0)
-    if name == "whisper":
-        sizes = {f"{half}_{size}": 2 for half in ("encoder", "decoder") for size in ("layers", "attention_heads")}
-        config = transformers.WhisperConfig(max_source_positions=50, d_model=16, encoder_ffn_dim=16, decoder_ffn_dim=16, **sizes)
-    else:
-        sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-        config = transformers.Wav2Vec2Config(conv_dim=(8,) * 7, num_conv_pos_embeddings=4, **sizes)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
-    return str(folder)
-
 

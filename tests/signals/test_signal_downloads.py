@@ -67,6 +67,12 @@ def test_a_label_on_every_reading_and_a_setting_of_each_id_are_kept(tmp_path):
     assert expected(36) == first_readings(viewed(tmp_path, tmp_path / "test.csv", tmp_path / "scratch"), 0)
 
 
+def test_a_reading_with_no_time_keeps_its_place():
+    frames = long_download()
+    frames["X_train"] = frames["X_train"].with_columns(pl.when(pl.int_range(pl.len()) != 3).then("time"))
+    assert expected(0) == first_readings(viewed(frames).view, 0)
+
+
 def test_one_long_table_may_hold_both_halves():
     found = medalist.inspect({"train": long_table(ROWS), "labels": TRAIN, "sample_submission": sample_of(TEST)})
     assert (found.train_rows, found.test_rows, found.columns["acc_x"]) == (36, 12, "readings")
@@ -129,6 +135,8 @@ def test_a_table_for_each_row_is_read_in_a_run_and_for_new_rows(tmp_path, by_cla
     for row, (key, kind) in enumerate(ROWS.rows()):
         place = "test" if row >= 36 else f"train/{kind}" if by_class else "train"
         write_tables(folder / place, **{key: readings(kind, 40 + row % 5, row)})
+    last = folder / "test/r047.csv"
+    last.write_text(last.read_text().replace("-", "−"), "utf-8")
     assert medalist.inspect(folder).train_rows == 36
     assert expected(47) == first_readings(viewed(folder).view, 47)
     for new in (folder, folder / "test"):

@@ -10,7 +10,7 @@ from medalist.competition.columns.spelling import replay, tidy
 from medalist.competition.links.sides import joined_key
 from medalist.competition.options import Options
 from medalist.competition.reshaping.forms import Gathering
-from medalist.competition.reshaping.sampling import FEWEST_READINGS, as_measures, find_sampling
+from medalist.competition.reshaping.sampling import FEWEST_READINGS, find_sampling, in_time_order
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.share.choice import Share
 from medalist.decision import Decision
@@ -57,10 +57,9 @@ def gathered(table: Table, gathering: Gathering) -> Table:
     table = table.named_like(needed)
     if missing := [name for name in needed if name not in table.columns]:
         raise InputError(f"{table.label}: lacks the columns {listing(missing)}. Give it those that the run had.")
-    frame = replay(table, gathering.spellings, list(gathering.channels)).frame
-    times = as_measures(frame[gathering.order]) if gathering.order else None
+    frame = replay(table, gathering.spellings, needed[len(gathering.keys) :]).frame
     ids = frame.select(gathering.keys).unique(maintain_order=True)
-    frame = frame if times is None else frame.sort(times, maintain_order=True, nulls_last=True)
+    frame = in_time_order(frame, gathering.order, gathering.keys)
 
     def cell(name: str) -> pl.Expr:
         if name in gathering.channels:

@@ -59,6 +59,17 @@ def find_sampling(frame: pl.DataFrame, keys: Sequence[str], presumed: bool = Fal
     return Sampling(order, tuple(channels), tuple(counters))
 
 
+def in_time_order(frame: pl.DataFrame, order: str | None, keys: Sequence[str] = ()) -> pl.DataFrame:
+    """A reading that lacks its time stays beside its neighbour in the file."""
+    times = as_measures(frame[order]) if order else None
+    if times is None:
+        return frame
+    known = pl.when(pl.lit(times).is_finite()).then(pl.lit(times))
+    filled = pl.col(times.name).forward_fill().backward_fill()
+    times = frame.select(*keys, known.alias(times.name)).select(filled.over(keys) if keys else filled).to_series()
+    return frame if times.is_sorted() else frame.sort(times, maintain_order=True)
+
+
 def as_measures(cells: pl.Series) -> pl.Series | None:
     """Numbers or times as floats; None if most of the cells are neither."""
     if cells.dtype != pl.String:

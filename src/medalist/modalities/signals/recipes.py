@@ -13,9 +13,10 @@ from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
 VALIDATED_ROWS = 3000
 """The costly models run only as many folds as validate this many rows."""
-MOST_NETWORK_FOLDS = 5
+MOST_NETWORK_FOLDS, FEW_ROWS_A_SECOND = 5, 3
+"""The network runs more folds only with no more rows than this for each core-second."""
 NESTED_ROWS_A_SECOND = 25
-"""With more rows for each core-second, the convolutions cannot be fitted inside every fold for the table to read."""
+"""With more rows for each core-second, a probe cannot be fitted inside every fold for the table to read."""
 ENCODING_SHARE = 0.4
 CLIPS_A_SECOND = 150
 """What a core embeds of the shortest excerpts, with a margin."""
@@ -46,12 +47,13 @@ def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offe
     def on_summary(family: str, weight: float, settings: dict[str, Any], spare: bool = False) -> Recipe:
         return Recipe(f"{family}-{view}", family, view, settings, Claim(weight, spare, folds))
 
-    probes = [own("convolutions", 1.5), *head("frozen-kernel", 0.7, spare=False)]
+    probes = [on_summary("kernel", 0.6, {}), *head("frozen-kernel", 0.7, spare=False)]
+    is_small = situation.train_count <= FEW_ROWS_A_SECOND * situation.core_seconds
     plan = [
-        on_summary("kernel", 0.6, {}),
-        *probes[::-1],
+        *probes,
+        own("convolutions", 1.5),
         on_summary("forest", 0.8 if kind == "sound" else 2.5, FOREST),
-        own("signal-network", 6).claiming(folds=min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
+        own("signal-network", 6).claiming(folds=folds if is_small else min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
         *head("frozen-encoder", 0.5, spare=situation.train_count < FEWEST_HEAD_NETWORK_ROWS),
         on_summary("lightgbm", 1, BOOSTED, spare=True),
         on_summary("linear", 0.3, {}, spare=True),

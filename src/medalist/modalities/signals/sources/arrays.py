@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from medalist.competition.columns.spelling import replay, tidy
 from medalist.competition.options import Options
-from medalist.competition.reshaping.sampling import FEWEST_READINGS, as_measures, find_sampling
+from medalist.competition.reshaping.sampling import FEWEST_READINGS, find_sampling, in_time_order
 from medalist.errors import InputError
 from medalist.files.formats import Spelling
 from medalist.files.names import unused_name
@@ -116,9 +116,8 @@ def _table_layout(paths: Sequence[str]) -> tuple[FileLayout | str, float]:
 
 def _channels_of(table: Table, layout: FileLayout, most: int) -> np.ndarray | None:
     names = [*layout.channels, *filter(None, [layout.order])]
-    frame = replay(table.named_like(names) if table.format.header else table, layout.spellings, []).frame
+    frame = replay(table.named_like(names) if table.format.header else table, layout.spellings, names).frame
     if not set(names) <= set(frame.columns):
         return None
-    if layout.order and (times := as_measures(frame[layout.order])) is not None and not times.is_sorted():
-        frame = frame.sort(times, maintain_order=True, nulls_last=True)
+    frame = in_time_order(frame, layout.order)
     return frame.select(layout.channels).head(most).cast(pl.Float32, strict=False).to_numpy().T

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from medalist.competition.reshaping.sampling import in_time_order
 from medalist.competition.schema import Link, Rows
 from medalist.errors import InputError
 from medalist.modalities.signals import limits
@@ -48,8 +49,7 @@ def find_reader(origin: Origin, rows: Rows, sample: np.ndarray) -> Reader:
 
 def _side_lists(rows: Rows, link: Link) -> pl.Series:
     side, channels = rows.sides[link.table], pl.col(link.channels[: limits.CHANNELS]).cast(pl.Float32)
-    side = side.sort(link.order, maintain_order=True, nulls_last=True) if link.order else side
-    runs = side.group_by(link.columns).agg(channels)
+    runs = in_time_order(side, link.order, link.columns).group_by(link.columns).agg(channels)
     keys = rows.main.select(pl.col(name).alias(own) for name, own in zip(link.host_columns, link.columns, strict=True))
     runs = keys.join(runs, on=link.columns, how="left", maintain_order="left").drop(link.columns)
     return runs.select(pl.concat_list(pl.all()).fill_null([])).to_series()
