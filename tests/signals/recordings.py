@@ -59,6 +59,3 @@ def write_tables(folder, **tables):
 
 def sample_of(rows, key="id"):
     return rows.select(key, kind=pl.lit("low"))
-
-
-

@@ -53,7 +53,9 @@ def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offe
         *probes,
         own("convolutions", 1.5),
         on_summary("forest", 0.8 if kind == "sound" else 2.5, FOREST),
-        own("signal-network", 6).claiming(folds=folds if is_small else min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))),
+        own("signal-network", 6).claiming(
+            folds=folds if is_small else min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))
+        ),
         *head("frozen-encoder", 0.5, spare=situation.train_count < FEWEST_HEAD_NETWORK_ROWS),
         on_summary("lightgbm", 1, BOOSTED, spare=True),
         on_summary("linear", 0.3, {}, spare=True),

@@ -12,7 +12,7 @@ Summary = dict[str, np.ndarray]
 BANDS, LONGEST_CYCLE = 10, 100
 QUANTILES = {"least": 0, "low": 0.1, "median": 0.5, "high": 0.9, "most": 1}
 PARTS = 4
-MOST_PAIRED_CHANNELS = 16
+MOST_PAIRED_CHANNELS, LEAD_STEPS = 16, 2
 FEWEST_STEPS = 8
 CEPSTRA = 13
 _TINY = 1e-12
@@ -27,8 +27,11 @@ def summarise_channels(signals: np.ndarray, names: Sequence[str]) -> Summary:
     summary |= {f"{name}: {what}": each[:, at] for what, each in measures.items() for at, name in enumerate(names)}
     paired = scaled[:, :MOST_PAIRED_CHANNELS]
     correlations = paired @ paired.mT / signals.shape[2]
-    pairs = combinations(range(paired.shape[1]), 2)
-    return summary | {f"{names[one]} with {names[other]}": correlations[:, one, other] for one, other in pairs}
+    lagged = paired[..., :-LEAD_STEPS] @ paired[..., LEAD_STEPS:].mT / signals.shape[2]
+    for one, other in combinations(range(paired.shape[1]), 2):
+        summary[f"{names[one]} with {names[other]}"] = correlations[:, one, other]
+        summary[f"{names[one]} ahead of {names[other]}"] = lagged[:, one, other] - lagged[:, other, one]
+    return summary
 
 
 def summarise_sound(spectrograms: np.ndarray) -> Summary:
