@@ -17,7 +17,6 @@ from medalist.api.arguments import Download, PathLike, as_source, parse_duration
 from medalist.competition.extra import with_extra_rows
 from medalist.competition.options import Options, load_options
 from medalist.competition.reading import Competition, read_competition
-from medalist.competition.roles.sources import SMALL_COST
 from medalist.competition.schema import Kind, Link
 from medalist.competition.share.choice import GLANCE
 from medalist.competition.submission.check import check_submission
@@ -145,11 +144,8 @@ def inspect(
 def _encoders(competition: Competition, folds: Folds, options: Options, seconds: float) -> list[Decision]:
     machine = Machine(usable_cpus(None), len(find_gpus()))
     situation = situation_of(competition.schema, competition.rows, competition.task, folds, options, seconds, [machine])
-    # A run reads more of a large file than this glance did.
-    growth = max(min(1 / competition.share.fraction, reading_allowance(seconds, machine.cpus) / SMALL_COST), 1)
-    situation = structs.replace(
-        situation, train_count=round(situation.train_count * growth), pretrained=allowed_by(options)
-    )
+    whole_count = round(situation.train_count / competition.share.fraction)
+    situation = structs.replace(situation, train_count=whole_count, pretrained=allowed_by(options))
     with suppress(InputError):
         return encoder_decisions(make_plan(situation, options.settings, []), situation)
     return []
