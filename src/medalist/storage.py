@@ -46,7 +46,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def spilled_array(rows: int, columns: int, kind: type[np.floating] = np.float32) -> np.ndarray:
+def spilled_array(rows: int, columns: int, kind: type[np.number] = np.float32) -> np.ndarray:
     """Zeros. If they are many they lie in a nameless file, which the system can page out."""
     if 4 * rows * columns < SPILLED_BYTES:
         return np.zeros((rows, columns), kind)
