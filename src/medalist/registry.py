@@ -1,7 +1,7 @@
 """The kinds of data. Each is a module whose `OFFERS` lists its parts, and nothing else in medalist names one.
 
 A part's type says who asks for it: `ColumnKind` and `Convention` the reader, `ViewSpec` and `Step` the features,
-`Family` the workers, `Planner` the plan. A part names its code as `module` or `module:member`, which is imported only
+`Family` the workers, `Planner` the plan, and `AnswerKind` all who read or write answers. A part names its code as `module` or `module:member`, which is imported only
 by the process that needs it.
 """
 
@@ -17,6 +17,8 @@ MODALITIES = (
     "medalist.modalities.text",
     "medalist.modalities.pictures",
     "medalist.modalities.strokes",
+    "medalist.modalities.spans",
+    "medalist.modalities.masks",
 )
 """In the order in which they are planned."""
 FURTHER_MODALITIES = "MEDALIST_MODALITIES"

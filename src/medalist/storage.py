@@ -45,12 +45,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def spilled_array(rows: int, columns: int) -> np.ndarray:
-    """float32 zeros. If they are many they lie in a nameless file, which the system can page out."""
-    if 4 * rows * columns < SPILLED_BYTES:
-        return np.zeros((rows, columns), np.float32)
+def spilled_array(rows: int, columns: int, dtype: type[np.generic] = np.float32) -> np.ndarray:
+    """Zeros. If they are many they lie in a nameless file, which the system can page out."""
+    if np.dtype(dtype).itemsize * rows * columns < SPILLED_BYTES:
+        return np.zeros((rows, columns), dtype)
     with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, np.float32, "w+", shape=(rows, columns)))
+        return np.asarray(np.memmap(file, dtype, "w+", shape=(rows, columns)))
 
 
 def row_chunks(rows: int, columns: int) -> list[slice]:

@@ -44,14 +44,17 @@ def read_new_rows(
         if source.is_file() and not attachments and schema.attached:
             attachments = attachments_under(source.parent)
         find_files = FileIndex(attachments, test=True).resolve
-        if len(sources) > 1:
+        if len(sources) > 1 or (schema.regions and source.is_dir()):
             sides = folder_sides(sources, schema, stored_sides)
             melting = melting and find_wide_history(sources, melting, schema.main_table).melting
             sample = _find_sample(sources, layout)
         if sample and layout.stacking:
             unstacked = unstack(sample, layout.stacking)
             sample = unstacked and unstacked.sample
-        test = sample if sample and asking and asking.by_sample else _find_test(sources, attachments, schema, source)
+        # A test table may have a row for each region, and a folder may hold files that nobody asks about.
+        is_enough = sample and schema.regions and set(schema.file_columns) <= set(sample.columns)
+        by_sample = is_enough or (asking and asking.by_sample)
+        test = sample if sample and by_sample else _find_test(sources, attachments, schema, source)
     else:
         test = from_frame(source, "test", "the frame")
     if asking:

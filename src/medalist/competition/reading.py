@@ -20,15 +20,17 @@ from medalist.competition.schema import Column, Kind, Rows, Schema
 from medalist.competition.share.choice import Share
 from medalist.competition.submission.layout import Layout, find_layout
 from medalist.competition.submission.sheet import Sheet, own_sheet, sample_sheet
-from medalist.competition.targets.choice import find_targets
-from medalist.competition.targets.task import read_task
+from medalist.competition.targets.regions import Sources, region_task, targets_and_kind
+from medalist.competition.targets.task import Labelled, read_task
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.blanks import blank_columns, is_blank, withheld_columns
 from medalist.files.expressions import applied
 from medalist.files.names import find_name, listing
 from medalist.files.tables import Table
+from medalist.metrics.regions import Regions
 from medalist.metrics.task import Task
+from medalist.registry import imported
 
 _STUB_REASON = "a handful, or a few copies of training rows"
 
@@ -59,6 +61,8 @@ class Competition:
     inputs: list[Path]
     test_is_stub: bool = False
     """Test is a few rows that only show the format, so it says nothing of the rows that will be scored."""
+    regions: Regions | None = None
+    """Where the answers are regions of the rows. `targets` then say how much of its row each covers."""
 
     @property
     def has_real_test(self) -> bool:
@@ -90,8 +94,8 @@ def read_competition(
     """
     contents = read_contents(source, options, scratch, allowance)
     train, test, sample = contents.train, contents.test, contents.sample
-    targets = find_targets(train, test, sample, options)
-    labelled = read_task(train, sample, targets, options)
+    targets, kind = targets_and_kind(train, test, sample, contents.arranged, options)
+    labelled = region_task(kind, train, targets, options) if kind else read_task(train, sample, targets, options)
     layout = find_layout(train, test, sample, targets, labelled.task, options)
     if test is None:
         sheet = own_sheet(layout, Table(train.name, train.label, train.frame.clear()))
@@ -110,7 +114,12 @@ def read_competition(
     sides = gather_sides(contents.others, train.name, features, targets.names, options, contents.share)
     schema, rows, notes = read_rows(contents, features, unused, sides, layout, options, stub)
 
-    kept, left_out = _kept_rows(labelled.targets, rows.main[: len(train.frame)], schema, train.label, options)
+    own, marked = rows.main[: len(train.frame)], None
+    if kind:
+        marked = imported(kind.cells).read(Sources(train, targets.names, schema, own, contents.attachments))
+        schema = replace(schema, regions=marked.form)
+        labelled = Labelled(labelled.task, marked.shares, marked.decisions + labelled.decisions)
+    kept, left_out = _kept_rows(labelled.targets, own, schema, train.label, options, marked.left_out if marked else {})
     main = rows.main
     if not kept.all():
         main = main.filter(np.pad(kept, (0, len(main) - len(kept)), constant_values=True))
@@ -154,6 +163,7 @@ def read_competition(
         decisions=decisions,
         inputs=list(dict.fromkeys(inputs)),
         test_is_stub=stub,
+        regions=marked.regions.filtered(kept) if marked else None,
     )
 
 
@@ -180,10 +190,12 @@ def _unused_columns(
 
 
 def _kept_rows(
-    targets: np.ndarray, rows: pl.DataFrame, schema: Schema, label: str, options: Options
+    targets: np.ndarray, rows: pl.DataFrame, schema: Schema, label: str, options: Options, faults: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, list[Decision]]:
     kept = np.isfinite(targets).any(1)
     reasons = {"the target is blank or infinite": ~kept}
+    for reason, faulty in faults.items():
+        reasons[reason], kept = kept & faulty, kept & ~faulty
     # A row that has other columns to learn from stays, as such a test row would.
     if schema.attached and len(schema.names("id", "ignored")) + len(schema.attached) == len(schema.columns):
         missing = rows.select(pl.all_horizontal(pl.col(schema.attached).is_null())).to_series().to_numpy()

@@ -8,6 +8,7 @@ from msgspec import Struct
 from medalist.competition.reshaping.forms import Reshaping
 from medalist.files.formats import Spelling
 from medalist.files.kinds import VALUE_KINDS, attached_kinds
+from medalist.metrics.regions import RegionForm
 
 Kind = str
 """One of `VALUE_KINDS`, or the name of a `ColumnKind`."""
@@ -76,6 +77,8 @@ class Schema(Struct, frozen=True):
     """By table and column."""
     test_mark: TestMark | None = None
     reshaping: Reshaping = Reshaping()
+    regions: RegionForm | None = None
+    """Where the answers are regions of a column."""
 
     def names(self, *kinds: Kind) -> list[str]:
         return [column.name for column in self.columns if column.kind in kinds]

@@ -27,6 +27,8 @@ def find_leaks(competition: Competition, folds: Folds) -> list[Finding]:
     own, heads = own[complete], np.flatnonzero(filled[complete].all(0))
     if len(own) < FEWEST_ROWS:
         return []
+    if competition.regions:
+        return _duplicate_findings(competition, folds)
     rows, main = own[:: 1 + len(own) // SAMPLED_ROWS], competition.rows.main
     targets = competition.targets[rows][:, heads]
     class_counts = tuple(competition.task.class_counts[head] for head in heads)

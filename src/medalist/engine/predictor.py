@@ -3,6 +3,8 @@
 import tempfile
 import weakref
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +15,19 @@ from medalist import storage
 from medalist.competition.history import History, read_history
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.schema import Rows
-from medalist.competition.submission.sheet import Sheet, submission_frame
+from medalist.competition.submission.sheet import Sheet, cell_frame, submission_frame
 from medalist.engine.blending.blender import predict_ensemble
+from medalist.engine.blending.fields import blended_cells
 from medalist.engine.blending.publisher import sheet_answers
 from medalist.engine.execution.orders import Predict, Slot
 from medalist.engine.execution.units import PREDICTIONS
 from medalist.engine.execution.workers import LocalWorkers
 from medalist.engine.folder.own_code import load_own_code
+from medalist.engine.folder.record import Contribution
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import stacker_features
 from medalist.features.view import find_view
+from medalist.metrics.regions import Canvas
 from medalist.metrics.task import Answers, total_width
 from medalist.registry import imported
 from medalist.training.family import family_of
@@ -49,23 +54,31 @@ class Predictor:
         self._units = StoredUnits(folder, units, cpus)
 
     def predict(self, source: Any) -> pl.DataFrame:
+        if self.reading.schema.regions:
+            with self._predicted(source) as (rows, sheet, unit):
+                canvas = self._units.canvas
+                assert canvas
+                cells = blended_cells(self._ensemble, unit, canvas, np.arange(len(rows.main)))
+            return cell_frame(self.reading.layout, sheet, cells)
         answers, sheet = self.answers(source)
         return submission_frame(self.reading.layout, sheet, self._problem.task, answers)
 
     def answers(self, source: Any) -> tuple[Answers, Sheet]:
-        reading, problem = self.reading, self._problem
+        with self._predicted(source) as (rows, sheet, unit):
+            plain = stacker_features(self.reading.schema, rows)
+            predictions = predict_ensemble(self._ensemble, unit, plain, self._problem.task.class_counts)
+        return sheet_answers(predictions, self._ensemble, self._problem, sheet), sheet
+
+    @contextmanager
+    def _predicted(self, source: Any) -> Iterator[tuple[Rows, Sheet, Callable[[Contribution], np.ndarray]]]:
+        """The new rows, and each unit's predictions for them, which last until the block ends."""
+        reading = self.reading
         with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as temporary:
             scratch = Path(temporary)
             rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
             rows = self._own.with_features(rows)
             units = self._units.predict(rows, scratch / "views", self._history(source, scratch / "history"))
-            predictions = predict_ensemble(
-                self._ensemble,
-                lambda unit: units[unit.recipe, unit.fold],
-                stacker_features(reading.schema, rows),
-                problem.task.class_counts,
-            )
-        return sheet_answers(predictions, self._ensemble, problem, sheet), sheet
+            yield rows, sheet, lambda unit: units[unit.recipe, unit.fold]
 
     def _history(self, source: Any, scratch: Path) -> History | None:
         if not (isinstance(source, Path) and self._units.take_history):
@@ -103,6 +116,9 @@ class StoredUnits:
         ]
         views = {view for name, _ in places for view in recipes[name].views}
         self._states = {view: folder.load_view_state(view) for view in views}
+        self._has_regions = any(family_of(recipe).regions for recipe in recipes.values())
+        self.canvas: Canvas | None = None
+        """Where the answers are regions: the view of the rows that were last predicted."""
         self._workers = LocalWorkers(cpus)
         weakref.finalize(self, self._workers.close)
 
@@ -116,8 +132,12 @@ class StoredUnits:
                 storage.save(scratch / view, imported(spec.with_history)(state, rows, *history))
             else:
                 storage.save(scratch / view, spec.load().transform(state, rows))
-        shape = (len(self._places), len(rows.main), self._width)
-        predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", np.float32, shape))
+        shape: tuple[int, ...] = (len(self._places), len(rows.main), self._width)
+        if self._has_regions:
+            self.canvas = canvas = storage.load(scratch / view, spec.load_view_type())
+            shape = (len(self._places), int(canvas.widths.sum()))
+        dtype = np.float16 if self._has_regions else np.float32
+        predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", dtype, shape))
         for stage in self._stages:
             batches = _by_runtime(stage) if len(rows.main) < FEWEST_SHARED_ROWS else [[slot] for slot in stage]
             self._workers.run_all(

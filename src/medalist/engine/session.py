@@ -21,6 +21,7 @@ from medalist.diagnostics.leaks import find_leaks
 from medalist.diagnostics.shift import Shift, find_shift
 from medalist.engine.blending.blender import Blender
 from medalist.engine.blending.publisher import Publisher
+from medalist.engine.blending.region_blender import RegionBlender
 from medalist.engine.folder.fingerprint import fingerprint
 from medalist.engine.folder.own_code import PYTHON, OwnCode, with_new_columns
 from medalist.engine.folder.reading import Reading
@@ -64,6 +65,8 @@ class Session:
             and "sample_weight" not in signature(self.own.metric.function).parameters
         ):
             raise InputError("score: the rows have weights, so the function needs a sample_weight parameter. Add one.")
+        if (form := competition.schema.regions) and (self.own.metric or self.own.estimators):
+            raise InputError(f"Your own score or estimators cannot judge or predict a {form.kind}. Leave them out.")
         for view in options.views:
             find_view(view)
         return Problem(
@@ -76,6 +79,7 @@ class Session:
             seed=options.seed,
             train_only=options.train_only,
             view_settings=options.views,
+            regions=competition.regions,
         )
 
     @cached_property
@@ -84,7 +88,7 @@ class Session:
 
     @property
     def learns_from_test(self) -> bool:
-        return self.competition.has_real_test and not self.options.train_only
+        return self.competition.has_real_test and not (self.options.train_only or self.competition.regions)
 
     def diagnose(self, deadline: float) -> tuple[np.ndarray, list[Finding]]:
         """Each training row's likeness to the test rows, and the findings, as far as they come by `deadline`."""
@@ -143,6 +147,8 @@ class Session:
                     frame.drop_in_place(name)
 
     def blender(self, folder: RunFolder, shift: np.ndarray) -> Blender:
+        if form := self.schema.regions:
+            return RegionBlender(folder, self.problem, form, self.rows.main[form.column])
         plain = stacker_features(self.schema, self.rows)
         return Blender(folder, self.problem, plain, shift, self.own.metric)
 

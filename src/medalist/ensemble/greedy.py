@@ -22,10 +22,10 @@ def greedy_weights(predictions: np.ndarray, evidence: Evidence, rows: np.ndarray
     if not (own := evidence.own_metric):
         weight = evidence.weight.astype(np.float32)
         essentials = evidence.essentials(predictions)
-        weights = _select(essentials, lambda means: evidence.losses(means) @ weight)
+        weights = select(essentials, lambda means: evidence.losses(means) @ weight)
         return _hedged(weights, evidence.losses(essentials) @ weight, count)
     rules, sign = fit_rules(predictions.mean(0), evidence), -1 if own.higher_is_better else 1
-    return _select(
+    return select(
         predictions,
         lambda means: (
             sign * np.array([evidence.score(answer(mean, evidence.task, evidence.space, rules)) for mean in means])
@@ -39,7 +39,7 @@ def _hedged(weights: np.ndarray, losses: np.ndarray, rows: int) -> np.ndarray:
     return weights + HEDGE_ROWS / (HEDGE_ROWS + rows) * (merits / merits.sum() - weights)
 
 
-def _select(candidates: np.ndarray, costs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def select(candidates: np.ndarray, costs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     counts, total = np.zeros(len(candidates), np.float32), np.zeros_like(candidates[0])
     for step in range(1, (STEPS if len(candidates) > 1 else 1) + 1):
         best = costs((total + candidates) / step).argmin()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from medalist.errors import InputError
 from medalist.metrics import scores
 from medalist.metrics.task import Answers, Task, head_slices, known_rows
 
-Wants = Literal["label", "ordinal", "probability", "ranking", "number"]
+Wants = Literal["label", "ordinal", "probability", "ranking", "number", "region"]
 NumberLoss = Literal["squared", "absolute"]
 
 
@@ -20,7 +20,8 @@ class Metric:
     name: str
     wants: Wants
     higher_is_better: bool
-    function: Callable[..., float]
+    function: Callable[..., Any]
+    """Gives one head's score; for regions, the score of each answer."""
     loss: NumberLoss = "squared"
     """What numbers are trained on. Classes are always trained on cross-entropy."""
     relative: bool = False
@@ -62,6 +63,9 @@ METRICS = {
         Metric("pearson", "number", True, scores.pearson),
         Metric("spearman", "number", True, scores.spearman),
         Metric("gini-numbers", "number", True, scores.gini_of_numbers),
+        Metric("jaccard", "region", True, scores.jaccard),
+        Metric("dice", "region", True, scores.dice),
+        Metric("iou-precision", "region", True, scores.iou_precision),
     )
 }
 
@@ -87,6 +91,8 @@ _ALIASES = {
     "r2": "rsquared",
     "pearson": "pearsonr correlation",
     "spearman": "spearmanr",
+    "jaccard": "wordjaccard jaccardindex iou",
+    "dice": "dicecoefficient meandice",
 }
 
 

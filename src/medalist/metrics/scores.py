@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 SMALLEST_PROBABILITY = 1e-15
+IOU_THRESHOLDS = np.arange(50, 100, 5) / 100
 
 
 class Confusion(NamedTuple):
@@ -162,6 +163,19 @@ def gini_of_numbers(truth: np.ndarray, values: np.ndarray, weight: np.ndarray) -
     """The area between the Lorenz curve and the diagonal, as a part of that of the perfect order."""
     gaps = weight * (truth - np.average(truth, weights=weight))
     return _ratio(gaps @ _ranks(values, weight), gaps @ _ranks(truth, weight))
+
+
+def jaccard(shared: np.ndarray, true: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Of each answer, from the sizes of what it shares with the truth, of that and of itself. Two empty ones agree."""
+    return np.where(true + given > 0, shared / np.maximum(true + given - shared, 1), 1)
+
+
+def dice(shared: np.ndarray, true: np.ndarray, given: np.ndarray) -> np.ndarray:
+    return np.where(true + given > 0, 2 * shared / np.maximum(true + given, 1), 1)
+
+
+def iou_precision(shared: np.ndarray, true: np.ndarray, given: np.ndarray) -> np.ndarray:
+    return np.searchsorted(IOU_THRESHOLDS, jaccard(shared, true, given)) / len(IOU_THRESHOLDS)
 
 
 def _ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -92,6 +92,9 @@ def blend_seconds(plan: list[Recipe], situation: Situation) -> float:
     validated = rows * max(recipe.claim.folds or situation.fold_count for recipe in plan) / situation.fold_count
     # A test row is only averaged and written, where a validated one is gone over many times.
     large = (validated + situation.test_count / 5) * (width / BLENDED_CELLS_A_SECOND + 1 / BLENDED_ROWS_A_SECOND)
+    if form := situation.schema.regions:
+        # Each model is judged alone, and then in the blend.
+        large = (validated * (len(plan) + 1) + situation.test_count) * form.seconds_a_row
     return min(max(min(small, SMALL_BLEND_SECONDS), large), MOST_BLENDING_SHARE * situation.seconds)
 
 

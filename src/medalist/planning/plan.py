@@ -74,7 +74,9 @@ def make_plan(situation: Situation, settings: dict[str, dict[str, Any]], own: li
     for option, names in (("--models", situation.named), ("settings", settings)):
         if unknown := [name for name in names if name not in known]:
             raise InputError(f"{option}: there is no model {unknown[0]!r}. Choose from {', '.join(known)}.")
-    offers = [offer for planner in offered(Planner) for offer in imported(planner.offers)(situation)]
+    form = situation.schema.regions
+    planners = [planner for planner in offered(Planner) if planner.regions == (form and form.kind)]
+    offers = [offer for planner in planners for offer in imported(planner.offers)(situation)]
     plan = Plan(_named(offers, situation.named)) if situation.named else _unasked(offers, situation)
     if taken := {recipe.name for recipe in own} & {recipe.name for recipe in plan.recipes}:
         raise InputError(f"estimators: {min(taken)!r} is the name of a built-in model. Choose another.")

@@ -51,6 +51,8 @@ class Family:
     """Its first folds show what it is worth, so it may be dropped after them."""
     yardstick: bool = False
     """It is so plain a rule that its score is shown beside `cv`."""
+    regions: bool = False
+    """It predicts fields for a kind of answer, whose view it reads."""
     attends: bool = False
     """Its weights have an `attention`, which the report shows."""
 

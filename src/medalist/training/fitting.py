@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from medalist.metrics.task import head_slices, known_rows, total_width
 from medalist.storage import CHUNK_CELLS, row_chunks, spilled_array
 from medalist.training.family import Family
+from medalist.training.fields import fit_field, predict_field
 from medalist.training.job import Fit, Job, NothingToLearn
 
 CHUNK_ROWS = 50_000
@@ -32,6 +33,9 @@ Model = list[Piece[Any]]
 
 def fit_model(family: Family, job: Job[Any], settings: Any) -> Fit[list[Model]]:
     """`job.targets` are not yet standardised, and the held-out predictions come back in their units."""
+    if family.regions:
+        fit = fit_field(family, job, settings)
+        return replace(fit, weights=[[Piece(fit.weights, np.empty(0), np.empty(0))]])
     blocks = _blocks(family, job)
     pieces, held_out, fits = [], [], []
     chosen: dict[str, float] = {}
@@ -79,6 +83,8 @@ def fit_nested(family: Family, job: Job[Any], settings: Any) -> tuple[Fit[list[M
 
 
 def predict_models(family: Family, models: list[Model], view: Any, rows: np.ndarray) -> np.ndarray:
+    if family.regions:
+        return predict_field(family, models[0][0].weights, view, rows)
     width = sum(len(piece.scale) for piece in models[0])
     predictions = spilled_array(len(rows), width)
     for chunk in row_chunks(len(rows), max(width, CHUNK_CELLS // CHUNK_ROWS)) if len(rows) else ():

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from msgspec import Struct
 
+from medalist.metrics.regions import Regions
 from medalist.metrics.registry import NumberLoss
 from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices
@@ -50,6 +51,8 @@ class Job[ViewT]:
     """The metric, from rows and their predictions, where a learning curve is wanted."""
     units: tuple[Units, ...] = ()
     """For each head."""
+    regions: Regions | None = None
+    """Where the answers are regions: those of the training rows. Predictions are then fields."""
 
     @property
     def known(self) -> FoldTargets:

@@ -113,3 +113,5 @@ class Offer(Struct, frozen=True):
 class Planner:
     offers: str
     """Names a function from a `Situation` to a list of `Offer`s."""
+    regions: str | None = None
+    """The kind of answer that it plans for. By default, labels and numbers."""

@@ -37,7 +37,8 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
     has_classes = bool(competition.task.heads[0].classes)
     if options.validation == "stratified" and not has_classes:
         notes.append("stratified by the target's deciles")
-    stratified = options.validation == "stratified" or (has_classes and options.validation != "kfold")
+    has_strata = has_classes or competition.regions is not None
+    stratified = options.validation == "stratified" or (has_strata and options.validation != "kfold")
     strata = _strata(competition) if stratified else np.zeros(len(groups), np.int64)
     kind: Literal["stratified", "kfold", "group"] = "group" if grouping else "stratified" if stratified else "kfold"
     rng = np.random.default_rng(options.seed)
@@ -49,7 +50,7 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
             kind, grouping = "kfold", None
     else:
         costly_folds = min(max(competition.train_count // COSTLY_FOLD_ROWS, COSTLY_FOLDS), MOST_COSTLY_FOLDS)
-        wanted = wanted or (costly_folds if competition.schema.special else FOLDS)
+        wanted = wanted or (costly_folds if competition.schema.special or competition.regions else FOLDS)
         if groups.max() + 1 < wanted:
             notes.append(f"{groups.max() + 1} folds, as there are no more {'groups' if grouping else 'rows'}")
         fold = codes(deal(groups, strata, min(wanted, int(groups.max()) + 1), rng))

@@ -24,6 +24,7 @@ from medalist.competition.share.latest import find_time_order
 from medalist.competition.share.training_rows import Given, latest_before, read_training_rows
 from medalist.competition.submission.stacking import Unstacked, find_stacking
 from medalist.competition.targets.choice import attach_labels
+from medalist.competition.targets.regions import Arranged, arranged_regions
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.download import File, list_download
@@ -53,6 +54,8 @@ class Contents:
     reshaping: Reshaping
     spread: Spread | None
     """Where the sample has a column for each period. `sample` then has a row for each."""
+    arranged: Arranged | None
+    """Where a kind of answer laid train out."""
 
 
 def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: Path, allowance: float) -> Contents:
@@ -74,6 +77,8 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         attachments, place = download.attachments, str(source)
     roles = assign_roles(sources, options, bool(attachments or unread))
     decisions += roles.decisions
+    if arranged := arranged_regions(roles, attachments, options):
+        decisions += arranged.decisions
     folders = None if roles.train else class_folder_table(attachments)
     whole_train = TableSource(PurePosixPath(folders.name), frame=folders) if folders else roles.train
     if whole_train is None:
@@ -100,7 +105,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         if table.frame.is_empty():
             raise InputError(f"{table.label}: has no rows. Download or save it again.")
         decisions += table.odd_row_decisions()
-    halves = None if test or folders else split_halves(whole_train, train, sample, labels, options)
+    halves = None if test or folders or arranged else split_halves(whole_train, train, sample, labels, options)
     if halves and (latest := latest_before(whole_train, halves, share, given, options)):
         halves, share, notes = latest
     if halves:
@@ -151,6 +156,7 @@ def read_contents(source: Path | Mapping[str, Any], options: Options, scratch: P
         used_files=files,
         reshaping=Reshaping(melting, reshaped.asking if reshaped else None, clock),
         spread=reshaped.spread if reshaped else None,
+        arranged=arranged,
     )
 
 

@@ -15,8 +15,11 @@ from medalist.errors import InputError
 from medalist.files.names import listing
 from medalist.files.numbers import as_key, as_number
 from medalist.files.tables import read_table
+from medalist.metrics.regions import find_kind
+from medalist.registry import imported
 
 _SUM_TOLERANCE = 1e-3
+_SHOWN_CHARACTERS = 200
 
 
 def check_submission(submission: Path, competition: Competition) -> list[str]:
@@ -50,16 +53,17 @@ def check_submission(submission: Path, competition: Competition) -> list[str]:
     totals = np.zeros(len(sheet))
     for column in answers:
         places, own = _cells_of(column, frame, competition)
-        valid, wanted_text = _rule(column, competition)
-        if (wrong := ~own.select(valid.fill_null(False)).to_series()).any():
+        rows = order.rows[places] if order else places
+        wrong, wanted_text = _refused(column, own, rows, competition)
+        if wrong.any():
             row = wrong.arg_true()[0]
-            cell = own[column.name][row] or ""
+            cell = (own[column.name][row] or "")[:_SHOWN_CHARACTERS]
             problems.append(
                 f"Row {places[row] + 1}: {column.name} is {cell!r}; it must be {wanted_text} "
                 f"({wrong.sum():,} such rows)."
             )
         numbers = own.select(as_number(_pointed(column, layout))).to_series().to_numpy()
-        totals[order.rows[places] if order else places] += numbers
+        totals[rows] += numbers
     if (
         not problems
         and not layout.spread
@@ -108,6 +112,18 @@ def _expected_answers(header: list[str], competition: Competition) -> tuple[Answ
     if not layout.from_sample and head.classes and header in orders:
         return tuple(AnswerColumn(name, "probability") for name in head.classes)
     return None
+
+
+def _refused(
+    column: AnswerColumn, own: pl.DataFrame, rows: np.ndarray, competition: Competition
+) -> tuple[pl.Series, str]:
+    """Which of an answer's cells, for those rows of the sheet, are wrong, and what they must be."""
+    if form := competition.schema.regions:
+        subjects = competition.rows.main[form.column][competition.train_count + competition.sheet.first_test_rows[rows]]
+        wrong, wanted_text = imported(find_kind(form.kind).cells).refused(form, subjects, own[column.name])
+        return pl.Series(wrong), wanted_text
+    valid, wanted_text = _rule(column, competition)
+    return ~own.select(valid.fill_null(False)).to_series(), wanted_text
 
 
 def _rule(column: AnswerColumn, competition: Competition) -> tuple[pl.Expr, str]:

@@ -21,7 +21,7 @@ from medalist.files.tables import Table
 from medalist.metrics.registry import find_metric
 from medalist.metrics.task import Head, Task
 
-Writes = Literal["number", "label", "probability", "ranking", "label set"]
+Writes = Literal["number", "label", "probability", "ranking", "label set", "region"]
 
 
 class IdColumn(Struct, frozen=True):
@@ -175,6 +175,8 @@ def id_key(cells: pl.Expr) -> pl.Expr:
 
 def _answer_columns(train: Table, sample: Table | None, targets: Targets, task: Task) -> tuple[AnswerColumn, ...]:
     metric, names, first = find_metric(task.metric), targets.answer_columns, task.heads[0]
+    if metric.wants == "region":
+        return tuple(AnswerColumn(name, "region", head) for head, name in enumerate(names))
     if task.label_set and targets.by_class:
         heads = [head.name for head in task.heads]
         writes: Writes = "label" if metric.wants == "label" else "probability"

@@ -34,6 +34,11 @@ class Sheet(Struct, frozen=True):
         inside = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
         return Sheet(self.ids[rows], self.rows[inside] - rows.start, self.test_rows[inside])
 
+    @property
+    def first_test_rows(self) -> np.ndarray:
+        """For each row, the first of the test rows that it answers for."""
+        return self.test_rows[np.searchsorted(self.rows, np.arange(len(self)))]
+
     def pool(self, predictions: np.ndarray) -> np.ndarray:
         """From test rows to the submission's: the mean, where a row stands for several."""
         taken = predictions[self.test_rows]
@@ -91,6 +96,12 @@ def submission_frame(layout: Layout, sheet: Sheet, task: Task, answers: Answers)
     return as_submitted(layout, sheet, answer_frame(layout, sheet, task, answers))
 
 
+def cell_frame(layout: Layout, sheet: Sheet, cells: list[pl.Series]) -> pl.DataFrame:
+    """The submission, from each head's answers for the test rows, already spelt."""
+    columns = {column.name: cells[column.head].gather(sheet.first_test_rows) for column in layout.answers}
+    return as_submitted(layout, sheet, _with_ids(layout, sheet, columns))
+
+
 def as_submitted(layout: Layout, sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
     """From the `answer_frame` of the whole sheet."""
     if layout.spread:
@@ -113,7 +124,11 @@ def answer_frame(layout: Layout, sheet: Sheet, task: Task, answers: Answers) -> 
             block = blocks[index].clip(1e-300, None)
             blocks[index] = np.minimum(block / block[:, asked].sum(1, keepdims=True), 1)
     columns = {column.name: _answer_cells(column, task, blocks, answers.choices) for column in layout.answers}
-    columns |= sheet.ids.to_dict()
+    return _with_ids(layout, sheet, columns)
+
+
+def _with_ids(layout: Layout, sheet: Sheet, answers: dict[str, pl.Series]) -> pl.DataFrame:
+    columns = answers | sheet.ids.to_dict()
     return pl.DataFrame([columns[name].alias(name) for name in layout.header])
 
 

@@ -19,9 +19,12 @@ from medalist.files.tables import Table
 from medalist.registry import offered
 
 _USUAL_NAMES = {"target", "label", "labels", "y", "class", "outcome"}
+MASK_NAMES = r"encodedpixels|rle|rlemask|maskrle|segmentation"
+BOX_NAMES = r"predictionstring|bbox(es)?|box(es)?|boundingbox(es)?|[xy]min"
+UNPLACED_MASKS = "segmentation masks without their pictures, their examples or a metric for masks"
 _OUT_OF_SCOPE = {
-    "segmentation masks": r"encodedpixels|rle|rlemask|maskrle|segmentation",
-    "bounding boxes": r"predictionstring|bbox(es)?|box(es)?|boundingbox(es)?|[xy]min",
+    UNPLACED_MASKS: MASK_NAMES,
+    "bounding boxes": BOX_NAMES,
 }
 
 
@@ -40,7 +43,8 @@ class Targets:
 def refuse_out_of_scope(label: str, column: str, what: str) -> InputError:
     return InputError(
         f"{label}, column {column!r}: asks for {what}, which medalist does not predict. "
-        "It predicts labels, probabilities and numbers; if another column is the target, name it with --target."
+        "It predicts labels, probabilities and numbers, a span of one of the row's texts (--metric jaccard), and masks "
+        "of picture files (--metric dice). If another column is the target, name it with --target."
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from medalist.competition.options import Options
-from medalist.competition.targets.choice import Targets, match_classes, refuse_out_of_scope
+from medalist.competition.targets.choice import UNPLACED_MASKS, Targets, match_classes, refuse_out_of_scope
 from medalist.competition.targets.event import with_events_last
 from medalist.competition.targets.labels import (
     class_indices,
@@ -110,7 +110,7 @@ def _refuse_unanswerable(cells: pl.Series, label: str) -> None:
     tokens = distinct.str.split(" ").explode()
     varied = tokens.n_unique() > 0.3 * len(distinct)
     if varied and distinct.str.contains(r"^(?:[0-9]+ [0-9]+ ?){3,}$").sum() > 0.5 * len(distinct):
-        raise refuse_out_of_scope(label, cells.name, "segmentation masks")
+        raise refuse_out_of_scope(label, cells.name, UNPLACED_MASKS)
     if varied and distinct.str.contains(r"^[\[(]*(?:-?[0-9.]+[, ]+){3}[0-9.]+").sum() > 0.5 * len(distinct):
         raise refuse_out_of_scope(label, cells.name, "bounding boxes")
     wordy = len(tokens) > 3 * len(distinct) or distinct.str.len_bytes().sum() > 30 * len(distinct)

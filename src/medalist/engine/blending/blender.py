@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from msgspec import structs
 
 from medalist.engine.folder.record import FEWEST_SPREAD_FOLDS, Contribution, Ensemble, Member, ModelRecord, Problem
@@ -48,6 +49,8 @@ class BlendResult(NamedTuple):
     losses: np.ndarray
     """Of each of the ensemble's rows, times its weight."""
     models: list[ModelRecord]
+    cells: list[pl.Series] | None = None
+    """Where the answers are regions: each head's, for the test rows."""
 
 
 class _Assessed(NamedTuple):
@@ -55,8 +58,6 @@ class _Assessed(NamedTuple):
     cv: float | None
     loss: float
     rows: int
-    seconds: float
-    cut_short: bool
 
 
 def predict_ensemble(
@@ -93,6 +94,7 @@ class Blender:
             problem.task, problem.space, problem.targets, weight, problem.folds.parts, plain[:count], own_metric
         )
         self._assessed: dict[tuple[object, ...], _Assessed] = {}
+        self._efforts: dict[tuple[object, ...], tuple[float, bool]] = {}
         self._baselines: dict[int, float | None] = {}
 
     def blend(self, roster: list[Member]) -> BlendResult:
@@ -112,16 +114,7 @@ class Blender:
         )
         weights = {member.name: weight for member, weight in zip(members, blend.weights, strict=True)}
         models = [
-            ModelRecord(
-                member.name,
-                member.recipes[0].family,
-                facts.cv,
-                member.folds,
-                facts.rows,
-                round(facts.seconds, 2),
-                weights.get(member.name, 0),
-                facts.cut_short,
-            )
+            self._record(member, facts.cv, facts.rows, weights.get(member.name, 0))
             for member, facts in zip(roster, assessed.values(), strict=True)
         ]
         test = predict_ensemble(ensemble, self._test_predictions, self._plain_test, self._problem.task.class_counts)
@@ -199,15 +192,20 @@ class Blender:
             exponent = own_exponent(predictions, evidence)
             predictions = sharpen(predictions, exponent, evidence.task.class_counts)
             cv = evidence.score(nested_answers(predictions, evidence))
+            self._assessed[key] = _Assessed(exponent, _finite(cv), evidence.loss(predictions), len(rows))
+        return self._assessed[key]
+
+    def _record(self, member: Member, cv: float | None, rows: int, weight: float) -> ModelRecord:
+        key = (member.contributions, member.folds)
+        if key not in self._efforts:
             units = {(part.recipe, part.fold) for part in member.contributions}
             units |= {(recipe.name, fold) for recipe in member.recipes for fold in range(member.folds)}
             results = [self._folder.load_result(*unit) for unit in units]
             seconds = sum(result.seconds * result.threads for result in results)
             # One slow fold of many, as a first fold with its imports is, does not mark a model.
-            cut_short = 2 * sum(result.cut_short for result in results) >= len(results)
-            loss = evidence.loss(predictions)
-            self._assessed[key] = _Assessed(exponent, _finite(cv), loss, len(rows), seconds, cut_short)
-        return self._assessed[key]
+            self._efforts[key] = round(seconds, 2), 2 * sum(result.cut_short for result in results) >= len(results)
+        seconds, cut_short = self._efforts[key]
+        return ModelRecord(member.name, member.recipes[0].family, cv, member.folds, rows, seconds, weight, cut_short)
 
     def _admitted(self, roster: list[Member], usable: np.ndarray) -> list[Member]:
         """A model trained on pseudo-labels must beat its teacher by more than the noise."""
@@ -255,18 +253,12 @@ class Blender:
             return replace(evidence, weight=weight).take(some).score(subset)
 
         folds = self._problem.folds.fold[rows]
-        fold_count = len(np.unique(folds))
-        split = folds if fold_count >= FEWEST_SPREAD_FOLDS else evidence.parts
-        scores = [scored(split == part, evidence.weight) for part in np.unique(split)]
-        scores = [value for value in scores if np.isfinite(value)]
-        spread = float(np.std(scores, ddof=1)) if len(scores) > 1 else None
         return Estimate(
             _finite(scored(np.arange(len(rows)), evidence.weight)),
             _finite(scored(np.arange(len(rows)), self._problem.weight[rows])),
-            spread,
-            None if spread is None else spread / len(scores) ** 0.5,
+            *spread_of(lambda some: scored(some, evidence.weight), folds, evidence.parts),
             len(rows),
-            fold_count,
+            len(np.unique(folds)),
             self._baseline(rows),
         )
 
@@ -276,6 +268,18 @@ class Blender:
             constant = np.broadcast_to(self._prior, (len(rows), self._width))
             self._baselines[len(rows)] = quick_score(constant, evidence)
         return self._baselines[len(rows)]
+
+
+def spread_of(
+    scored: Callable[[np.ndarray], float], folds: np.ndarray, parts: np.ndarray
+) -> tuple[float | None, float | None]:
+    """The standard deviation of a score over the folds, or over the parts of a few folds, and its mean's error."""
+    split = folds if len(np.unique(folds)) >= FEWEST_SPREAD_FOLDS else parts
+    scores = [value for part in np.unique(split) if np.isfinite(value := scored(split == part))]
+    if len(scores) < 2:
+        return None, None
+    spread = float(np.std(scores, ddof=1))
+    return spread, spread / len(scores) ** 0.5
 
 
 def _finite(value: float) -> float | None:

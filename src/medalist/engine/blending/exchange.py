@@ -28,7 +28,16 @@ class Predictions(NamedTuple):
     test: np.ndarray
 
 
+def refuse_regions(folder: RunFolder) -> None:
+    if form := folder.load_reading().schema.regions:
+        raise InputError(
+            f"{folder.path} answers with a {form.kind} for each row, which `export` and `blend` cannot hold. "
+            "To add models to its blend, repeat its `run` command with more --time."
+        )
+
+
 def export_tables(folder: RunFolder) -> dict[str, pl.DataFrame]:
+    refuse_regions(folder)
     problem, ensemble, reading = folder.load_problem(), folder.load_ensemble(), folder.load_reading()
     ids = reading.train_ids
     folds = ids.with_columns(fold=problem.folds.fold)

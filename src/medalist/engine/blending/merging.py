@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from medalist.engine.blending.blender import Blender
-from medalist.engine.blending.exchange import Predictions, file_predictions, run_predictions
+from medalist.engine.blending.exchange import Predictions, file_predictions, refuse_regions, run_predictions
 from medalist.engine.blending.publisher import Publisher
 from medalist.engine.folder.record import FORMAT, IMPORTED, REFIT, Contribution, Member, Problem, RunRecord, UnitResult
 from medalist.engine.folder.store import RunFolder, replace_value
@@ -27,6 +27,8 @@ def merge(paths: list[Path], folder: RunFolder) -> None:
     runs = {path: RunFolder(path) for path in paths if (path / "run.json").exists()}
     if not runs or len(paths) < 2:
         raise InputError("Name two or more folders to blend, at least one of them a run folder.")
+    for run in runs.values():
+        refuse_regions(run)
     like = next(iter(runs.values()))
     decisions, problem, reading = like.load_record().decisions, like.load_problem(), like.load_reading()
     with tempfile.TemporaryDirectory(prefix="medalist-") as scratch:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from medalist import storage
 from medalist.competition.submission.layout import Layout
-from medalist.competition.submission.sheet import Sheet, answer_frame, as_submitted, submission_bytes
+from medalist.competition.submission.sheet import Sheet, answer_frame, as_submitted, cell_frame, submission_bytes
 from medalist.decision import Decision
 from medalist.engine.blending.blender import BlendResult
 from medalist.engine.folder.record import Ensemble, Moment, Problem, RunRecord
@@ -42,6 +42,8 @@ class Publisher:
         """The slow half of publishing, which touches no file."""
         if not self._problem.test_count:
             return Edition(blended, None)
+        if blended.cells is not None:
+            return Edition(blended, submission_bytes(self._layout, cell_frame(self._layout, self._sheet, blended.cells)))
         predictions, frames = np.asarray(blended.ensemble.test), []
         for sheet in map(self._sheet.part, storage.row_chunks(len(self._sheet), predictions.shape[1])):
             answers = sheet_answers(predictions, blended.ensemble, self._problem, sheet)

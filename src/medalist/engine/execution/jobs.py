@@ -47,6 +47,7 @@ def job_for(
             Units(head, shift, centre, metric.relative)
             for head, (shift, centre) in enumerate(zip(problem.space.shifts, problem.space.centres, strict=True))
         ),
+        regions=problem.regions,
     )
 
 

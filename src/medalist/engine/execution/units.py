@@ -27,7 +27,7 @@ from medalist.training.recipe import Recipe
 
 STORING_SECONDS = 0.15
 PREDICTIONS = "predictions.npy"
-"""(slots, rows, total width), mapped by every process that predicts the same new rows."""
+"""(slots, rows, total width) or a field for each slot, mapped by every process that predicts the same new rows."""
 
 
 def carry_out(order: Order, received: float) -> None:
@@ -113,7 +113,7 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
         return
     predictions = predict_models(family, fit.weights, view, test)
     assert fit.held_out is not None
-    if not (np.isfinite(fit.held_out).all() and np.isfinite(predictions).all()):
+    if not np.isfinite(fit.held_out.sum(dtype=np.float64) + predictions.sum(dtype=np.float64)):
         raise ArithmeticError("its predictions are not finite")
     # A fold that only validates will never predict, and its weights can be large.
     replace_value(folder.weights(recipe.name, order.fold), fit.weights if order.predicts_test else [])
@@ -140,7 +140,8 @@ def _predict(order: Predict) -> None:
         recipe, family = slot.recipe, family_of(slot.recipe)
         view = _read_by(recipe, scratch.joinpath, [predictions[place] for place in slot.inputs])
         models = _models(folder, recipe.name, slot.fold, family)
-        predictions[slot.place] = predict_models(family, models, view, np.arange(predictions.shape[1]))
+        count = len(view.widths) if family.regions else predictions.shape[1]
+        predictions[slot.place] = predict_models(family, models, view, np.arange(count))
 
 
 def _read_by(recipe: Recipe, path_of: Callable[[str], Path], predictions: list[np.ndarray]) -> Any:

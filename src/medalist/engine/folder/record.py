@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from medalist.decision import Decision
 from medalist.diagnostics.finding import Finding
 from medalist.ensemble.blend import Blend
+from medalist.metrics.regions import Regions, Rule
 from medalist.metrics.space import Space
 from medalist.metrics.task import Task
 from medalist.training.job import CurvePoint
@@ -26,8 +27,8 @@ USED_UP_SHARE = 0.8
 """A unit that takes this much of its time was steered by the clock, as models keep a margin."""
 
 
-class Problem(Struct, frozen=True):
-    """All that a unit of work needs beside its view."""
+class Problem(Struct, frozen=True, omit_defaults=True):
+    """All that a unit of work needs beside its view. A field at its default leaves the fingerprint alone."""
 
     task: Task
     space: Space
@@ -39,6 +40,8 @@ class Problem(Struct, frozen=True):
     seed: int
     train_only: bool
     view_settings: dict[str, dict[str, Any]]
+    regions: Regions | None = None
+    """Where the answers are regions of the rows."""
 
 
 class ViewNotes(Struct, frozen=True):
@@ -103,6 +106,8 @@ class Ensemble(Struct, frozen=True):
     """The weight of each training row for its likeness to the test rows."""
     test: np.ndarray | None = None
     """Its predictions for the test rows."""
+    region_rules: list[Rule] = []
+    """Where the answers are regions, one for each head. `nested` then holds each row's honest score for each head."""
 
 
 class ModelRecord(Struct, frozen=True):

@@ -1,0 +1,26 @@
+"""Fits and applies the families that predict regions. `medalist.metrics.regions` says what their fields are."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from medalist.metrics.regions import Canvas, field_chunks
+from medalist.storage import spilled_array
+from medalist.training.family import Family
+from medalist.training.job import Fit, Job
+
+
+def fit_field(family: Family, job: Job[Any], settings: Any) -> Fit[Any]:
+    fit = family.load().fit(replace(job, score=None), settings)
+    return replace(fit, held_out=predict_field(family, fit.weights, job.view, job.valid))
+
+
+def predict_field(family: Family, weights: Any, view: Canvas, rows: np.ndarray) -> np.ndarray:
+    widths = view.widths
+    field, filled = spilled_array(1, int(widths[rows].sum()), np.float16)[0], 0
+    for chunk in field_chunks(rows, widths):
+        values = family.load().predict(weights, view, chunk)
+        field[filled : filled + len(values)] = values
+        filled += len(values)
+    return field
