@@ -1,0 +1,29 @@
+"""Masks: the answer is some of a picture's pixels, once or for each class."""
+
+from medalist.features.view import ViewSpec
+from medalist.metrics.regions import AnswerKind
+from medalist.training.family import NETWORK, Family
+from medalist.training.pretrained.choice import Encoder
+from medalist.training.recipe import Planner
+
+ENCODER = Encoder("microsoft/resnet-18", "pictures", 47, "apache-2.0")
+OFFERS = (
+    AnswerKind(
+        "mask",
+        ("dice", "iou-precision", "jaccard"),
+        "mask-pictures",
+        f"{__name__}.cells",
+        arrange=f"{__name__}.layouts:arrange",
+    ),
+    Planner(f"{__name__}.recipes:offers", regions="mask"),
+    ViewSpec("mask-pictures", f"{__name__}.view"),
+    ENCODER,
+    Family(
+        name="unet",
+        views=("mask-pictures",),
+        module=f"{__name__}.unet",
+        about="A U-Net that draws masks, on a pretrained ResNet where one may be used",
+        regions=True,
+        **NETWORK,
+    ),
+)

@@ -1,0 +1,89 @@
+"""Recognises masks in a download, and lays train out as a row for each picture and a column for each class."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from medalist.competition.options import Options
+from medalist.competition.roles.assignment import Roles
+from medalist.competition.roles.sources import TableSource
+from medalist.competition.targets.choice import BOX_NAMES, MASK_NAMES
+from medalist.competition.targets.regions import Arranged
+from medalist.files.download import File
+from medalist.files.kinds import attachment_suffixes
+from medalist.files.names import match_names, plain
+from medalist.files.tables import Table
+from medalist.modalities.masks.run_lengths import RUNS, is_empty
+
+SAMPLED_CELLS = 300
+LEAST_RUNS_SHARE = 0.8
+"""Of a column's filled cells. A set of labels has an odd number of them half of the time."""
+TELLING_RUNS = 3
+"""Fewer may be a box."""
+
+
+def arrange(roles: Roles, attachments: list[File], options: Options) -> Arranged | None:
+    suffixes = attachment_suffixes()
+    if not (files := [file for file in attachments if suffixes.get(file.name.suffix.lower()) == "image"]):
+        return None
+    holder, sample = roles.labels or roles.train, roles.sample.table if roles.sample else None
+    asked = sample.columns[1:] if sample else []
+    if not options.target and any(re.fullmatch(BOX_NAMES, plain(name)) for name in asked):
+        return None
+    is_asked = options.metric is not None or any(map(_is_named_so, asked))
+    columns = _run_columns(holder.glimpse, sample, options, is_asked) if holder else []
+    is_asked |= bool(sample and not holder and _has_runs(sample.frame[:, -1], 1))
+    if not columns and not is_asked:
+        return None
+    # Other downloads of pictures need not wait for Pillow.
+    from medalist.modalities.masks import tables
+
+    if holder and columns:
+        laid = tables.from_cells(holder.table, columns, sample, files)
+    else:
+        laid = tables.from_files(holder.table if holder else None, sample, files)
+    if laid is None:
+        return None
+    if holder and holder is roles.labels:
+        roles.labels = _as_source(laid.train, holder)
+    else:
+        roles.train = _as_source(laid.train, holder)
+    if test := tables.rows_to_test(roles.test.table if roles.test else None, sample, laid, files):
+        roles.test = _as_source(test, roles.test)
+    return Arranged("mask", laid.targets, laid.reason, laid.decisions)
+
+
+def _run_columns(train: Table, sample: Table | None, options: Options, is_asked: bool) -> list[str]:
+    """A column of masks beside the labels that the sample asks for is no target."""
+    names = list(match_names(options.target, train.columns).values()) or train.columns
+    names = [name for name in names if not re.fullmatch(BOX_NAMES, plain(name))]
+    found = [
+        name for name in names if _has_runs(train.frame[name], 1 if is_asked or _is_named_so(name) else TELLING_RUNS)
+    ]
+    if options.target or not found:
+        return found
+    if sample is None:
+        return found if is_asked or found[-1] == train.columns[-1] else []
+    asked = list(match_names(sample.columns[1:], names).values())
+    if set(asked) & set(found):
+        return [name for name in asked if name in found or is_empty(train.text(name)).all()]
+    return found if is_asked else []
+
+
+def _has_runs(cells: pl.Series, usually: int) -> bool:
+    """Whether the cells are pairs of numbers, and most hold at least `usually` of them."""
+    if cells.dtype != pl.String:
+        return False
+    some = cells.filter(~is_empty(cells)).head(SAMPLED_CELLS)
+    long = (some.str.count_matches(" ", literal=True) >= 2 * usually - 1).sum()
+    return some.str.contains(RUNS).sum() > LEAST_RUNS_SHARE * len(some) and long > len(some) / 2
+
+
+def _is_named_so(name: str) -> bool:
+    return bool(re.fullmatch(MASK_NAMES, plain(name)))
+
+
+def _as_source(table: Table, source: TableSource | None) -> TableSource:
+    return replace(source, frame=table) if source else TableSource(PurePosixPath(table.name), frame=table)
