@@ -18,7 +18,7 @@ from medalist.report import wording
 from medalist.report.facts.models import blend_shares
 from medalist.report.facts.warnings import warnings
 from medalist.report.figures import Histogram, Plot
-from medalist.report.sections import CHAPTERS, SECTIONS, Section
+from medalist.report.sections import CHAPTERS, REGION_SECTIONS, SECTIONS, Section
 from medalist.report.stored import StoredRun, Unavailable
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -40,7 +40,7 @@ def write_report(folder: RunFolder, deadline: float = inf) -> Path:
     run = StoredRun(folder)
     page, found = _environment().get_template("page.html"), warnings(run)
     chapters, late = {name: Chapter() for name in CHAPTERS}, False
-    for section in SECTIONS:
+    for section in REGION_SECTIONS if run.schema.regions else SECTIONS:
         if time.monotonic() + section.seconds + WRITING_SECONDS > deadline:
             late = True
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from medalist.report.facts import attention, columns, errors, examples, models, projection, targets, times
+from medalist.report.facts import attention, columns, errors, examples, models, projection, regions, targets, times
 from medalist.report.stored import StoredRun
 
 CHAPTERS = ("Data", "Models", "Errors", "Attention")
@@ -39,3 +39,10 @@ SECTIONS = (
     Section("Data", "the map", "map", projection.projection, 0.08),
     Section("Attention", "attention", "attention", attention.attention, 0.03),
 )
+_ON_ANY_ANSWER = {"leaderboard", "columns", "links", "progress"}
+REGION_SECTIONS = (
+    Section("Errors", "validation rows", "regions", regions.examples, 0.05),
+    *(section for section in SECTIONS if section.template in _ON_ANY_ANSWER),
+    Section("Errors", "the rows' scores", "row-scores", regions.row_scores, 0.05),
+)
+"""Where the answers are regions."""

@@ -9,6 +9,21 @@ from medalist.metrics.regions import Canvas, field_chunks
 from medalist.storage import spilled_array
 from medalist.training.family import Family
 from medalist.training.job import Fit, Job
+from medalist.training.recipe import Claim, Situation
+
+MOST_THREADS = 8
+"""Beyond this, more networks gain more than faster ones."""
+GPU_CORES = 100
+"""Roughly how many cores train as fast as one GPU."""
+
+
+def whole_machine_claim(situation: Situation, core_seconds: float) -> Claim:
+    """For a run's one large network, of which a fold can use `core_seconds` well. One good fold beats several poor."""
+    cores = GPU_CORES * situation.gpus or situation.cpus
+    folds = max(int(cores * situation.seconds / core_seconds), situation.gpus or situation.cpus // MOST_THREADS, 1)
+    folds = min(folds, situation.fold_count)
+    threads = max(situation.cpus // folds, 1)
+    return Claim(folds=folds - folds % (situation.cpus // threads), threads=threads)
 
 
 def fit_field(family: Family, job: Job[Any], settings: Any) -> Fit[Any]:

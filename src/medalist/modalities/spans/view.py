@@ -57,6 +57,10 @@ class View(Struct, frozen=True, dict=True):
         return self.frame["text"].to_list()
 
     @cached_property
+    def contexts(self) -> list[str]:
+        return self.frame["context"].to_list()
+
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.diff(self.offsets)
 

@@ -92,7 +92,7 @@ class Tokens:
 
     def _question_features(self) -> list[np.ndarray]:
         """Whether the row's context has the token too, and how much of it lies just before and just after."""
-        contexts = self._view.frame["context"].gather(self._rows).to_list()
+        contexts = [self._view.contexts[row] for row in self._rows]
         known = {context: {token_hash(token) for token in TOKEN.findall(context)} for context in set(contexts)}
         asked = [row << 32 | word for row, context in enumerate(contexts) for word in known[context]]
         own = self.spread(np.arange(len(contexts))) << 32 | self._view.hashes[self._tokens]
