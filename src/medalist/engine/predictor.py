@@ -31,6 +31,7 @@ from medalist.metrics.regions import Canvas
 from medalist.metrics.task import Answers, total_width
 from medalist.registry import imported
 from medalist.training.family import family_of
+from medalist.training.pretrained.loading import copies_of
 
 FEWEST_SHARED_ROWS = 2000
 """On fewer rows, another process or another order costs more than it saves."""
@@ -128,10 +129,11 @@ class StoredUnits:
 
     def predict(self, rows: Rows, scratch: Path, history: History | None = None) -> dict[Unit, np.ndarray]:
         for view, state in self._states.items():
-            if (spec := find_view(view)).with_history and history:
-                storage.save(scratch / view, imported(spec.with_history)(state, rows, *history))
-            else:
-                storage.save(scratch / view, spec.load().transform(state, rows))
+            with copies_of(self._folder.path):
+                if (spec := find_view(view)).with_history and history:
+                    storage.save(scratch / view, imported(spec.with_history)(state, rows, *history))
+                else:
+                    storage.save(scratch / view, spec.load().transform(state, rows))
         shape: tuple[int, ...] = (len(self._places), len(rows.main), self._width)
         if self._has_regions:
             self.canvas = canvas = storage.load(scratch / view, spec.load_view_type())

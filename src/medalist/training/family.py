@@ -53,6 +53,8 @@ class Family:
     """It is so plain a rule that its score is shown beside `cv`."""
     regions: bool = False
     """It predicts fields for a kind of answer, whose view it reads."""
+    encoder_setting: str = "pretrained"
+    """The setting that names its pretrained model, if it has one."""
     attends: bool = False
     """Its weights have an `attention`, which the report shows."""
 
