@@ -23,7 +23,6 @@ from medalist.metrics.task import Head, Task
 from medalist.registry import imported, offered
 
 
-
 class Arranged(NamedTuple):
     """What `AnswerKind.arrange` found, given the download's `Roles`, its attachments and the options.
 
@@ -86,7 +85,9 @@ def targets_and_kind(
         targets = find_targets(train, test, sample, options)
         return targets, _kind_in(train, test, targets, options)
     targets = find_targets(train, test, sample, structs.replace(options, target=arranged.targets))
-    return replace(targets, decision=structs.replace(targets.decision, reason=arranged.reason)), find_kind(arranged.kind)
+    return replace(targets, decision=structs.replace(targets.decision, reason=arranged.reason)), find_kind(
+        arranged.kind
+    )
 
 
 def _kind_in(train: Table, test: Table | None, targets: Targets, options: Options) -> AnswerKind | None:

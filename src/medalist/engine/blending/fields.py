@@ -38,7 +38,9 @@ class HeldOut:
 
     def _field(self, twins: list[dict[int, np.ndarray]], rows: np.ndarray) -> np.ndarray:
         places = list(zip(self._fold_of[rows], self._firsts[rows], self._widths[rows], strict=True))
-        fields = [np.concatenate([twin[fold][first : first + width] for fold, first, width in places]) for twin in twins]
+        fields = [
+            np.concatenate([twin[fold][first : first + width] for fold, first, width in places]) for twin in twins
+        ]
         return np.mean(fields, axis=0, dtype=np.float32)
 
 

@@ -43,7 +43,9 @@ class Publisher:
         if not self._problem.test_count:
             return Edition(blended, None)
         if blended.cells is not None:
-            return Edition(blended, submission_bytes(self._layout, cell_frame(self._layout, self._sheet, blended.cells)))
+            return Edition(
+                blended, submission_bytes(self._layout, cell_frame(self._layout, self._sheet, blended.cells))
+            )
         predictions, frames = np.asarray(blended.ensemble.test), []
         for sheet in map(self._sheet.part, storage.row_chunks(len(self._sheet), predictions.shape[1])):
             answers = sheet_answers(predictions, blended.ensemble, self._problem, sheet)

@@ -19,7 +19,6 @@ from medalist.features.view import find_view
 from medalist.metrics.regions import Canvas, RegionForm, find_kind
 from medalist.metrics.registry import find_metric
 from medalist.registry import imported
-from medalist.training.recipe import Recipe
 
 MOST_JUDGED_ROWS = 20_000
 GLANCE_SECONDS = 0.1
@@ -92,7 +91,9 @@ class RegionBlender(Blender):
 
     def _scores(self, held_out: HeldOut, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(rows, heads, rules)."""
-        overlaps = [self._canvas.overlaps(some, weights @ fields, self._truth) for some, fields in held_out.chunks(rows)]
+        overlaps = [
+            self._canvas.overlaps(some, weights @ fields, self._truth) for some, fields in held_out.chunks(rows)
+        ]
         return np.asarray(self._score(*np.concatenate(overlaps, axis=1)), np.float32)
 
     def _scores_alone(self, member: Member, rows: np.ndarray) -> np.ndarray:

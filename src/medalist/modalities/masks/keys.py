@@ -28,7 +28,7 @@ class KeyFinder:
     def __init__(self, files: list[File], sample: Table | None) -> None:
         self._names = pl.Series(list({name for file in files for name in names_of(file)})).implode()
         self._sample = sample
-        self.asked = sample and self.keys(sample, sample.columns[-1:])
+        self.asked = self.keys(sample, sample.columns[-1:]) if sample else None
         """The sample's keys."""
 
     @property

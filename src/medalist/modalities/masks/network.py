@@ -45,7 +45,9 @@ class UNet(nn.Module):
         pixels, truth = resized(pixels, truth.shape[2:]).flatten(2), truth.flatten(2)
         present = truth.amax(2) > 0
         losses = functional.binary_cross_entropy_with_logits(pixels, truth, reduction="none").mean(2)
-        losses += PRESENCE_WEIGHT * functional.binary_cross_entropy_with_logits(presence, present.float(), reduction="none")
+        losses += PRESENCE_WEIGHT * functional.binary_cross_entropy_with_logits(
+            presence, present.float(), reduction="none"
+        )
         # A mask that is thinner than a pixel here still has its strongest ones.
         inside = truth[present] >= truth[present].amax(1, keepdim=True) / 2
         losses[present] += _lovasz(pixels[present], inside.float())
@@ -77,7 +79,9 @@ def _own_stages(channels: int) -> tuple[list[nn.Module], list[int]]:
 
 def _pretrained_stages(name: str, channels: int) -> tuple[list[nn.Module], list[int]]:
     if settings_of(name).get("model_type") != "resnet":
-        raise InputError(f"--pretrained: masks need a ResNet, such as microsoft/resnet-50, and {name} is none. Name one.")
+        raise InputError(
+            f"--pretrained: masks need a ResNet, such as microsoft/resnet-50, and {name} is none. Name one."
+        )
     model = load_model(name)
     stem, (first, *later) = model.embedder.embedder, model.encoder.stages
     if channels == 1:

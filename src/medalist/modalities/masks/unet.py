@@ -65,7 +65,9 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     speed = job.threads if torch_loop.best_device().type == "cpu" else GPU_CORES
     pixels = PIXELS_A_CORE_SECOND * speed * (1 if torch_loop.has_bfloat16() else FLOAT32_SPEED) * job.clock.seconds
     size, fine = _sized(view.grid, pixels / max(FEWEST_EPOCHS * len(job.train), FEWEST_PICTURES_SEEN), settings.side)
-    weights = Weights(settings.pretrained, view.pixels.shape[3], truth.heads, size, fine, _mirrors(view, job.train, truth))
+    weights = Weights(
+        settings.pretrained, view.pixels.shape[3], truth.heads, size, fine, _mirrors(view, job.train, truth)
+    )
     crops = pixels / math.prod(size) > CROPPED_EPOCHS * len(job.train)
     drawn_size = size if fine else (size[0] // 2, size[1] // 2)
 

@@ -86,7 +86,7 @@ def _source(frame: pl.DataFrame, answers: pl.Series) -> tuple[str, float] | None
     """The column that holds the most answers, and the share that it holds."""
     rows = answers.is_not_null().arg_true()
     rows = rows.gather_every(1 + len(rows) // SAMPLED_ROWS)
-    wanted = answers.gather(rows).str.to_lowercase()
+    wanted = pl.lit(answers.gather(rows).str.to_lowercase())
     shares = {
         cells.name: cells.gather(rows).str.to_lowercase().str.contains(wanted, literal=True).sum() / len(rows)
         for cells in frame
@@ -99,9 +99,13 @@ def _source(frame: pl.DataFrame, answers: pl.Series) -> tuple[str, float] | None
 def _start_hints(train: Table, texts: pl.Series, answers: pl.Series) -> list[int | None]:
     """Where a column gives each answer's place, it tells apart the times that a text repeats it."""
     rows = answers.is_not_null().arg_true().head(SAMPLED_ROWS)
-    firsts = texts.gather(rows).str.find(answers.gather(rows), literal=True)
+    firsts = texts.gather(rows).str.find(pl.lit(answers.gather(rows)), literal=True)
     for cells in train.frame:
-        if (abs(cells.gather(rows).cast(pl.Int64, strict=False) - firsts) <= 1).sum() > len(rows) / 2 < (firsts > 1).sum():
+        if (
+            (abs(cells.gather(rows).cast(pl.Int64, strict=False) - firsts) <= 1).sum()
+            > len(rows) / 2
+            < (firsts > 1).sum()
+        ):
             return cells.cast(pl.Int64, strict=False).to_list()
     return [None] * len(texts)
 

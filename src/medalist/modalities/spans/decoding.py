@@ -9,9 +9,7 @@ LIKELIEST = 6
 CHUNK_ROWS = 128
 
 
-def best_spans(
-    chances: np.ndarray, counts: np.ndarray, begins_word: np.ndarray, exponents: list[float]
-) -> np.ndarray:
+def best_spans(chances: np.ndarray, counts: np.ndarray, begins_word: np.ndarray, exponents: list[float]) -> np.ndarray:
     """(exponents, rows, 2): the first and last token, as places in `chances`.
 
     `chances` are (tokens, 2), for rows of `counts` tokens. A row's first token stands for the empty answer.

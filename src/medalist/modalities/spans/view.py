@@ -83,7 +83,7 @@ class View(Struct, frozen=True, dict=True):
         return spans(self.offsets[rows], self.counts[rows])[1]
 
     def true_tokens(self, rows: np.ndarray, truth: Regions) -> np.ndarray:
-        """(rows, 2): the first and last token, counted in the row. One that the answer cuts is left out if others stay."""
+        """(rows, 2): the first and last token, counted in the row. One that the answer cuts counts only alone."""
         found = np.zeros((len(rows), 2), np.int64)
         for at, row in enumerate(rows.tolist()):
             for first, length in truth.at(row).tolist():
@@ -101,7 +101,9 @@ class View(Struct, frozen=True, dict=True):
 
     def overlaps(self, rows: np.ndarray, field: np.ndarray, truth: Regions) -> np.ndarray:
         overlaps = []
-        for row, answers in zip(rows.tolist(), self._best(rows, field, self.rules).swapaxes(0, 1).tolist(), strict=True):
+        for row, answers in zip(
+            rows.tolist(), self._best(rows, field, self.rules).swapaxes(0, 1).tolist(), strict=True
+        ):
             true = true_span(text := self.texts[row], truth, row)
             overlaps.append([word_overlap(true, text[first:end]) for first, end in answers])
         return np.array(overlaps).transpose(2, 0, 1)[:, :, None]
@@ -136,7 +138,9 @@ def build(source: Source) -> Built[State, View]:
 def transform(state: State, rows: Rows) -> View:
     def joined(names: tuple[str, ...]) -> pl.Series:
         cells = [rows.main[name].cast(pl.String).fill_null("").str.head(LONGEST_CONTEXT) for name in names]
-        return pl.Series([" ; ".join(row) for row in zip(*cells, strict=True)] or [""] * len(rows.main), dtype=pl.String)
+        return pl.Series(
+            [" ; ".join(row) for row in zip(*cells, strict=True)] or [""] * len(rows.main), dtype=pl.String
+        )
 
     texts, hashed = rows.main[state.column].fill_null("").str.head(LONGEST_TEXT), cache(token_hash)
     counts, bounds, hashes = [], [], []

@@ -152,7 +152,9 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         own_loss=True,
     )
     torch_loop.train(network, batch, job, schedule)
-    trained = {name: each.detach().half().cpu().numpy() for name, each in network.named_parameters() if each.requires_grad}
+    trained = {
+        name: each.detach().half().cpu().numpy() for name, each in network.named_parameters() if each.requires_grad
+    }
     return Fit(Weights(settings.pretrained, trained))
 
 
