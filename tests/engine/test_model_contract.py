@@ -24,8 +24,8 @@ from medalist.training.family import Family
 from medalist.training.recipe import Recipe
 
 ROWS = 240
-# Pretrained families download weights and forecasters need series, so each have tests of their own.
-BUILT_IN = [family for family in offered(Family) if not family.needs and family.views != ("series",)]
+# Pretrained families download weights, and others need series, spans or masks, so each have tests of their own.
+BUILT_IN = [each for each in offered(Family) if not (each.needs or each.regions or each.views == ("series",))]
 
 
 @pytest.fixture(scope="module")
