@@ -59,7 +59,7 @@ class Window(NamedTuple):
 class Pointer(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.encoder, self._tokeniser = load_model(name), load_tokeniser(name)
+        self.encoder, self._tokeniser = load_model(name, attn_implementation="eager"), load_tokeniser(name)
         # The table of pieces is most of a small encoder's size, and little is gained by moving it.
         self.encoder.get_input_embeddings().requires_grad_(False)
         self.answer = nn.Linear(self.encoder.config.hidden_size, 2)
