@@ -60,7 +60,9 @@ def scenes(count=60, sizes=((24, 32),), classes=1, inside=False):
         height, width = sizes[row % len(sizes)]
         picture, masks = random.integers(60, size=(height, width, 3)), np.zeros((classes, height, width), bool)
         for at in np.flatnonzero(random.random(classes) > 0.25):
-            top, left = (random.integers(1 if inside else -4, side - 13 * inside - 6 * (not inside)) for side in (height, width))
+            top, left = (
+                random.integers(1 if inside else -4, side - 13 * inside - 6 * (not inside)) for side in (height, width)
+            )
             box = np.s_[max(top, 0) : top + random.integers(9, 13), max(left, 0) : left + random.integers(9, 13)]
             masks[at][box] = True
             picture[..., at][box] = 240
@@ -86,7 +88,9 @@ def encode(mask, order="F", origin=1):
 def pixel_dice(truths, answers):
     def places(cell):
         numbers = [int(word) for word in (cell or "").split()]
-        return {first + step for first, length in zip(numbers[::2], numbers[1::2], strict=True) for step in range(length)}
+        return {
+            first + step for first, length in zip(numbers[::2], numbers[1::2], strict=True) for step in range(length)
+        }
 
     pairs = [(places(truth), places(answer)) for truth, answer in zip(truths, answers, strict=True)]
     return np.mean([2 * len(one & other) / (len(one) + len(other)) if one | other else 1 for one, other in pairs])

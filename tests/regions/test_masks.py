@@ -4,7 +4,16 @@ import numpy as np
 import polars as pl
 import pytest
 from competition.downloads import read
-from regions.made_up import encode, pixel_dice, save, scenes, write_masks, write_picture_encoder, write_pictures, write_tables
+from regions.made_up import (
+    encode,
+    pixel_dice,
+    save,
+    scenes,
+    write_masks,
+    write_picture_encoder,
+    write_pictures,
+    write_tables,
+)
 
 import medalist
 
@@ -25,7 +34,11 @@ def cells_read(competition):
 
 
 def long_rows(made, names, classes=CLASSES, **counting):
-    rows = [(f"{name}.png", kind, encode(mask, **counting)) for name in names for kind, mask in zip(classes, made[name][1], strict=True)]
+    rows = [
+        (f"{name}.png", kind, encode(mask, **counting))
+        for name in names
+        for kind, mask in zip(classes, made[name][1], strict=True)
+    ]
     return pl.DataFrame(rows, ["image", "class", "EncodedPixels"], orient="row")
 
 
@@ -37,7 +50,9 @@ def joined(rows):
 def trained(tmp_path_factory):
     """A row for each picture and class, pictures of unequal sizes, and runs along rows from 0."""
     home, made = tmp_path_factory.mktemp("masks"), scenes(90, ((24, 32), (36, 40)), classes=2)
-    train, test = (joined(long_rows(made, names, order="C", origin=0)) for names in write_pictures(home / "download", made))
+    train, test = (
+        joined(long_rows(made, names, order="C", origin=0)) for names in write_pictures(home / "download", made)
+    )
     write_tables(home / "download", train=train, sample_submission=test.with_columns(EncodedPixels=pl.lit("1 1")))
     (home / "download" / "train_images" / "p003.png").write_bytes(b"not a picture")
     (home / "download" / "test_images" / "p089.png").write_bytes(b"")
@@ -104,8 +119,12 @@ def test_where_the_pictures_cannot_settle_the_counting_mask_files_do_or_else_it_
     for name in list(made)[: 50 * with_files]:
         save(tmp_path / "train_masks" / f"{name}.png", made[name][1][0])
     found = decisions(medalist.inspect(tmp_path, pretrained=False))
-    expected = ["along each row in turn", "counting from 0"] if with_files else ["down each column in turn", "counting from 1"]
-    assert [(found[each].value, found[each].guess) for each in ("pixel order", "first pixel")] == [(value, not with_files) for value in expected]
+    expected = (
+        ["along each row in turn", "counting from 0"] if with_files else ["down each column in turn", "counting from 1"]
+    )
+    assert [(found[each].value, found[each].guess) for each in ("pixel order", "first pixel")] == [
+        (value, not with_files) for value in expected
+    ]
 
 
 @pytest.mark.parametrize("layout", ["long", "long with test", "only filled", "wide", "no sample", "folders", "shades"])
@@ -166,7 +185,11 @@ def test_with_no_time_every_mask_is_empty_as_train_spells_that(tmp_path):
 def test_masks_beside_the_labels_that_are_asked_for_are_no_target(tmp_path):
     write_masks(tmp_path, scenes())
     train, sample = (pl.read_csv(tmp_path / f"{name}.csv") for name in ("train", "sample_submission"))
-    write_tables(tmp_path, train=train.with_columns(ill=pl.col("outline").is_null()), sample_submission=sample.select("id", ill=False))
+    write_tables(
+        tmp_path,
+        train=train.with_columns(ill=pl.col("outline").is_null()),
+        sample_submission=sample.select("id", ill=False),
+    )
     assert medalist.inspect(tmp_path, pretrained=False).targets == ["ill"]
 
 

@@ -17,10 +17,10 @@ GPU_CORES = 100
 """Roughly how many cores train as fast as one GPU."""
 
 
-def whole_machine_claim(situation: Situation, core_seconds: float) -> Claim:
+def whole_machine_claim(situation: Situation, core_seconds: float, most_threads: int = MOST_THREADS) -> Claim:
     """For a run's one large network, of which a fold can use `core_seconds` well. One good fold beats several poor."""
     cores = GPU_CORES * situation.gpus or situation.cpus
-    folds = max(int(cores * situation.seconds / core_seconds), situation.gpus or situation.cpus // MOST_THREADS, 1)
+    folds = max(int(cores * situation.seconds / core_seconds), situation.gpus or situation.cpus // most_threads, 1)
     folds = min(folds, situation.fold_count)
     threads = max(situation.cpus // folds, 1)
     return Claim(folds=folds - folds % (situation.cpus // threads), threads=threads)

@@ -6,7 +6,7 @@ from medalist.training.family import NETWORK, Family
 from medalist.training.pretrained.choice import Encoder
 from medalist.training.recipe import Planner
 
-ENCODER = Encoder("microsoft/resnet-18", "pictures", 47, "apache-2.0")
+ENCODER = Encoder("microsoft/resnet-18", "pictures", 47, "Apache-2.0")
 OFFERS = (
     AnswerKind(
         "mask",

@@ -13,10 +13,10 @@ from medalist.modalities.masks.network import UNet, resized
 from medalist.modalities.masks.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
-from medalist.training.fields import GPU_CORES
 from medalist.training.job import Fit, Job
+from medalist.training.torch_pace import core_seconds
 
-PIXELS_A_CORE_SECOND, FLOAT32_SPEED = 700_000, 0.5
+PIXELS_A_CORE_SECOND = 700_000
 """How fast it trains."""
 FEWEST_EPOCHS, FEWEST_PICTURES_SEEN = 5, 4000
 """With less training, smaller pictures do better."""
@@ -62,8 +62,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     torch_loop.start(job)
     view, truth, random = job.view, job.regions, np.random.default_rng(job.seed)
     assert truth
-    speed = job.threads if torch_loop.best_device().type == "cpu" else GPU_CORES
-    pixels = PIXELS_A_CORE_SECOND * speed * (1 if torch_loop.has_bfloat16() else FLOAT32_SPEED) * job.clock.seconds
+    pixels = PIXELS_A_CORE_SECOND * core_seconds(job)
     size, fine = _sized(view.grid, pixels / max(FEWEST_EPOCHS * len(job.train), FEWEST_PICTURES_SEEN), settings.side)
     weights = Weights(
         settings.pretrained, view.pixels.shape[3], truth.heads, size, fine, _mirrors(view, job.train, truth)

@@ -6,8 +6,8 @@ from medalist.training.family import NETWORK, Family
 from medalist.training.pretrained.choice import Encoder
 from medalist.training.recipe import Planner
 
-ENGLISH = Encoder("sentence-transformers/all-MiniLM-L6-v2", "text", 91, "apache-2.0")
-MULTILINGUAL = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "text", 471, "apache-2.0")
+ENGLISH = Encoder("sentence-transformers/all-MiniLM-L6-v2", "text", 91, "Apache-2.0")
+MULTILINGUAL = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "text", 471, "Apache-2.0")
 OFFERS = (
     ENGLISH,
     MULTILINGUAL,

@@ -1,10 +1,10 @@
 """The plan for spans: a quick booster on the words, then a tuned encoder with the rest of the time."""
 
 from medalist.modalities.spans import ENGLISH, MULTILINGUAL
-from medalist.training.fields import whole_machine_claim
+from medalist.training.fields import MOST_THREADS, whole_machine_claim
 from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
-CORE_SECONDS_A_CHARACTER, FEWEST_CORE_SECONDS = 2e-4, 40
+CORE_SECONDS_A_CHARACTER, FEWEST_CORE_SECONDS = 3e-4, 40
 """What one fold of the encoder can use well."""
 BOOSTER_WEIGHT = 0.12
 LEAST_PLAIN_LETTERS = 0.99
@@ -22,7 +22,9 @@ def offers(situation: Situation) -> list[Offer]:
     if encoder is None or "span-encoder" not in (situation.named or ["span-encoder"]):
         return [Offer([booster], [booster])]
     characters *= situation.train_count / len(texts)
-    claim = whole_machine_claim(situation, max(CORE_SECONDS_A_CHARACTER * characters, FEWEST_CORE_SECONDS))
+    wanted = max(CORE_SECONDS_A_CHARACTER * characters, FEWEST_CORE_SECONDS)
+    # Its small batches gain less from a second thread than the blend does from a second fold.
+    claim = whole_machine_claim(situation, wanted, min(max(situation.cpus // 2, 1), MOST_THREADS))
     plan = [
         booster.claiming(weight=BOOSTER_WEIGHT, folds=claim.folds),
         Recipe("span-encoder", "span-encoder", "span-tokens", claim=claim, refit="never"),
