@@ -3,8 +3,30 @@
 import numpy as np
 import polars as pl
 from PIL import Image
+from tiny_encoders import save_text_encoder
 
-FILLER = "the a we went to see it on monday and then came home by bus with all of our bags".split()
+FILLER = [
+    "the",
+    "a",
+    "we",
+    "went",
+    "to",
+    "see",
+    "it",
+    "on",
+    "monday",
+    "and",
+    "then",
+    "came",
+    "home",
+    "by",
+    "bus",
+    "with",
+    "all",
+    "of",
+    "our",
+    "bags",
+]
 FEELINGS = {"glad": ["lovely", "splendid", "great"], "cross": ["awful", "dreadful", "boring"]}
 TOWNS = ["Åre", "Oslo", "Lima", "Cairo", "Quito", "Delhi", "Perth", "Turin"]
 
@@ -117,22 +139,5 @@ def write_masks(folder, made, **counting):
 
 
 def write_text_encoder(folder):
-    import transformers
-
-    words = [*FILLER, *FEELINGS, *np.ravel(list(FEELINGS.values())), "are", *map(str.lower, TOWNS[1:]), *',."']
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
-    transformers.set_seed(0)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=34, **sizes)
-    transformers.BertModel(config).save_pretrained(folder)
-    (folder / "vocab.txt").write_text("\n".join(words))
-    return str(folder)
-
-
-def write_picture_encoder(folder):
-    import transformers
-
-    transformers.set_seed(0)
-    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, layer_type="basic")
-    transformers.ResNetModel(config).save_pretrained(folder)
-    return str(folder)
+    words = [*FILLER, *FEELINGS, *(word for each in FEELINGS.values() for word in each), *map(str.lower, TOWNS)]
+    return save_text_encoder(folder, words)

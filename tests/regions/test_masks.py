@@ -10,10 +10,10 @@ from regions.made_up import (
     save,
     scenes,
     write_masks,
-    write_picture_encoder,
     write_pictures,
     write_tables,
 )
+from tiny_encoders import save_picture_encoder
 
 import medalist
 
@@ -95,7 +95,7 @@ def test_mask_files_train_a_pretrained_encoder_and_replay(tmp_path):
     for name in train:
         save(download / "train_masks" / f"{name}_mask.png", made[name][1][0])
     write_tables(download, sample_submission=pl.DataFrame({"img": [f"{name}.png" for name in test], "rle_mask": "1 1"}))
-    encoder = write_picture_encoder(tmp_path / "encoder")
+    encoder = save_picture_encoder(tmp_path / "encoder", "resnet")
     run = medalist.run(download, out=tmp_path / "run", pretrained=encoder, settings=SMALL, **QUICK)
     assert decisions(run.record)["pixel order"].guess
     assert pixel_dice([encode(made[name][1][0]) for name in test], pl.read_csv(run.submission)["rle_mask"]) > 0.7

@@ -72,7 +72,7 @@ def test_an_encoder_points_through_windows_with_no_category_and_may_answer_nothi
     rows = remarks().with_columns(
         remark=pl.when(pl.int_range(300) % 4 == 0).then(pl.lit("we came home")).otherwise("remark")
     )
-    padding = pl.Series(["we went by bus " * (row % 9) for row in range(300)])
+    padding = pl.Series(["we went by bus " * (row % 9 if row % 10 else 90) for row in range(300)])
     phrase = pl.col("remark").str.extract(f"((?:{'|'.join(FEELINGS['glad'])}))")
     rows = rows.select("id", remark=padding + pl.col("remark"), phrase=pl.when(is_glad).then(phrase))
     truth = write_spans(tmp_path / "download", rows, "phrase")

@@ -3,14 +3,9 @@
 from medalist.features.view import ViewSpec
 from medalist.metrics.regions import AnswerKind
 from medalist.training.family import NETWORK, Family
-from medalist.training.pretrained.choice import Encoder
 from medalist.training.recipe import Planner
 
-ENGLISH = Encoder("sentence-transformers/all-MiniLM-L6-v2", "text", 91, "Apache-2.0")
-MULTILINGUAL = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "text", 471, "Apache-2.0")
 OFFERS = (
-    ENGLISH,
-    MULTILINGUAL,
     AnswerKind("span", ("jaccard",), "span-tokens", f"{__name__}.cells", holds=f"{__name__}.cells:holds_spans"),
     Planner(f"{__name__}.recipes:offers", regions="span"),
     ViewSpec("span-tokens", f"{__name__}.view"),
