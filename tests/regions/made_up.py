@@ -5,28 +5,7 @@ import polars as pl
 from PIL import Image
 from tiny_encoders import save_text_encoder
 
-FILLER = [
-    "the",
-    "a",
-    "we",
-    "went",
-    "to",
-    "see",
-    "it",
-    "on",
-    "monday",
-    "and",
-    "then",
-    "came",
-    "home",
-    "by",
-    "bus",
-    "with",
-    "all",
-    "of",
-    "our",
-    "bags",
-]
+FILLER = ["the", "a", "we", "went", "to", "see", "it", "on", "and", "then", "came", "home", "by", "bus", "our", "bags"]
 FEELINGS = {"glad": ["lovely", "splendid", "great"], "cross": ["awful", "dreadful", "boring"]}
 TOWNS = ["Åre", "Oslo", "Lima", "Cairo", "Quito", "Delhi", "Perth", "Turin"]
 
@@ -42,7 +21,7 @@ def remarks(count=300):
     """Each text holds a glad phrase and a cross one, and its mood says which is wanted."""
     random, rows = np.random.default_rng(0), []
     for row in range(count):
-        phrases = {mood: f"{random.choice(words)}  {random.choice(TOWNS)}" for mood, words in FEELINGS.items()}
+        phrases = {mood: f"{random.choice(words)}  {random.choice(TOWNS)} {row}" for mood, words in FEELINGS.items()}
         gaps = [" ".join(random.choice(FILLER, random.integers(1, 5))) for _ in range(3)]
         first, second = random.permutation(list(phrases.values()))
         mood = random.choice(list(FEELINGS))

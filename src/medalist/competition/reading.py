@@ -94,6 +94,8 @@ def read_competition(
     """
     contents = read_contents(source, options, scratch, allowance)
     train, test, sample = contents.train, contents.test, contents.sample
+    if contents.arranged and not (sample or options.id):
+        options = replace(options, id=(contents.arranged.key,))
     targets, kind = targets_and_kind(train, test, sample, contents.arranged, options)
     labelled = region_task(kind, train, targets, options) if kind else read_task(train, sample, targets, options)
     layout = find_layout(train, test, sample, targets, labelled.task, options)

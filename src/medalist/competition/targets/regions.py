@@ -30,6 +30,8 @@ class Arranged(NamedTuple):
     """
 
     kind: str
+    key: str
+    """The column that names those things."""
     targets: tuple[str, ...]
     reason: str
     decisions: list[Decision]

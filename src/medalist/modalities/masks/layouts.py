@@ -52,7 +52,7 @@ def arrange(roles: Roles, attachments: list[File], options: Options) -> Arranged
         roles.train = _as_source(laid.train, holder)
     if test := tables.rows_to_test(roles.test.table if roles.test else None, sample, laid, files):
         roles.test = _as_source(test, roles.test)
-    return Arranged("mask", laid.targets, laid.reason, laid.decisions)
+    return Arranged("mask", laid.key, laid.targets, laid.reason, laid.decisions)
 
 
 def _run_columns(train: Table, sample: Table | None, options: Options, is_asked: bool) -> list[str]:

@@ -15,7 +15,7 @@ OFFERS = (
         module=f"{__name__}.models.booster",
         about="LightGBM on each word, for whether a span starts or ends there",
         regions=True,
-        ranges={"leaves": (15, 31, 127), "rounds": (100, 400)},
+        ranges={"leaves": (15, 31, 127), "rounds": (100, 300)},
     ),
     Family(
         name="span-encoder",

@@ -21,6 +21,8 @@ FEWEST_ANSWERS, LEAST_VARIETY = 20, 0.5
 """Answers that repeat more are classes, though a text may name its class."""
 LEAST_EMPTY_SHARE = 0.02
 """With fewer blank answers they are lost labels. With more, a blank says that the text holds no answer."""
+SLACK = 2
+"""The characters by which a given place may be off: it may count from 1, or count spaces that were trimmed."""
 SECONDS_A_ROW, SECONDS_A_CHARACTER = 1e-4, 1e-7
 
 
@@ -99,14 +101,12 @@ def _source(frame: pl.DataFrame, answers: pl.Series) -> tuple[str, float] | None
 def _start_hints(train: Table, texts: pl.Series, answers: pl.Series) -> list[int | None]:
     """Where a column gives each answer's place, it tells apart the times that a text repeats it."""
     rows = answers.is_not_null().arg_true().head(SAMPLED_ROWS)
-    firsts = texts.gather(rows).str.find(pl.lit(answers.gather(rows)), literal=True)
     for cells in train.frame:
-        if (
-            (abs(cells.gather(rows).cast(pl.Int64, strict=False) - firsts) <= 1).sum()
-            > len(rows) / 2
-            < (firsts > 1).sum()
-        ):
-            return cells.cast(pl.Int64, strict=False).to_list()
+        if not (starts := cells.gather(rows).cast(pl.Int64, strict=False)).has_nulls():
+            examples = zip(texts.gather(rows), answers.gather(rows), starts, strict=True)
+            hits = sum(answer in text[max(at - SLACK, 0) : at + len(answer) + SLACK] for text, answer, at in examples)
+            if hits > LEAST_CONTAINED * len(rows):
+                return cells.cast(pl.Int64, strict=False).to_list()
     return [None] * len(texts)
 
 

@@ -7,7 +7,7 @@ from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
 CORE_SECONDS_A_CHARACTER, FEWEST_CORE_SECONDS = 3e-4, 40
 """What one fold of the encoder can use well."""
-BOOSTER_WEIGHT = 0.12
+BOOSTER_WEIGHT = 0.18
 
 
 def offers(situation: Situation) -> list[Offer]:

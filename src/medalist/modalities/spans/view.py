@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 MOST_CONTEXT_COLUMNS, MOST_CATEGORIES = 4, 50
 LONGEST_CONTEXT = 400
+EXPONENTS, ONE_WORD_FACTORS = (1.5, 1.0), (1.0, 2.0, 3.0)
 SHOWN_MARGIN = 160
 """The characters that the report shows on each side of a span."""
 
@@ -76,8 +77,7 @@ class View(Struct, frozen=True, dict=True):
 
     @property
     def rules(self) -> Sequence[Rule]:
-        """The exponent of the spans' chances."""
-        return (1.5,), (1.0,), (2.5,)
+        return list(product(EXPONENTS, ONE_WORD_FACTORS))
 
     def tokens(self, rows: np.ndarray) -> np.ndarray:
         return spans(self.offsets[rows], self.counts[rows])[1]
@@ -105,7 +105,9 @@ class View(Struct, frozen=True, dict=True):
             rows.tolist(), self._best(rows, field, self.rules).swapaxes(0, 1).tolist(), strict=True
         ):
             true = true_span(text := self.texts[row], truth, row)
-            overlaps.append([word_overlap(true, text[first:end]) for first, end in answers])
+            given = [text[first:end] for first, end in answers]
+            known = {each: word_overlap(true, each) for each in set(given)}
+            overlaps.append([known[each] for each in given])
         return np.array(overlaps).transpose(2, 0, 1)[:, :, None]
 
     def cells(self, rows: np.ndarray, field: np.ndarray, rules: Sequence[Rule]) -> list[list[str | None]]:
@@ -119,8 +121,8 @@ class View(Struct, frozen=True, dict=True):
 
     def _best(self, rows: np.ndarray, field: np.ndarray, rules: Sequence[Rule]) -> np.ndarray:
         """(rules, rows, 2): where each answer begins and ends in its text."""
-        tokens, exponents = self.tokens(rows), [exponent for (exponent,) in rules]
-        best = best_spans(field.reshape(-1, 2), self.counts[rows], self.begins_word[tokens], exponents)
+        tokens = self.tokens(rows)
+        best = best_spans(field.reshape(-1, 2), self.counts[rows], self.begins_word[tokens], rules)
         return self.bounds[tokens[best], [0, 1]]
 
     def _markup(self, row: int, first: int, end: int) -> Markup:

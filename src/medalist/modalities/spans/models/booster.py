@@ -24,7 +24,7 @@ PREDICTION_COST = 0.7
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    rounds: Count = 80
+    rounds: Count = 50
     leaves: Count = 48
 
 
