@@ -18,9 +18,8 @@ def offers(situation: Situation) -> list[Offer]:
     booster = Recipe("span-booster", "span-booster", "span-tokens", claim=Claim(), refit="never")
     if encoder is None or "span-encoder" not in (situation.named or ["span-encoder"]):
         return [Offer([booster], [booster])]
-    characters = (
-        float(situation.sample[form.column].str.len_chars().sum()) * situation.train_count / len(situation.sample)
-    )
+    lengths = situation.sample[form.column].str.len_chars()
+    characters = float(lengths.sum()) / len(lengths) * situation.train_count
     wanted = max(CORE_SECONDS_A_CHARACTER * characters, FEWEST_CORE_SECONDS)
     # Its small batches gain less from a second thread than the blend does from a second fold.
     claim = whole_machine_claim(situation, wanted, min(max(situation.cpus // 2, 1), MOST_THREADS))
