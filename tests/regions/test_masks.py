@@ -18,7 +18,7 @@ from tiny_encoders import save_picture_encoder
 import medalist
 
 QUICK = {"fixed_plan": True, "quiet": True, "folds": 4, "time": 90, "cpus": 1}
-SMALL = {"unet": {"epochs": 25, "side": 48, "batch_size": 8}}
+SMALL = {"unet": {"epochs": 14, "side": 48, "batch_size": 8}}
 CLASSES = ("big rock", "tree")
 
 
@@ -89,7 +89,22 @@ def test_check_refuses_a_cell_that_is_not_runs_inside_the_picture(trained, tmp_p
     assert problem.startswith("Row 2") and cell in problem
 
 
-def test_mask_files_train_a_pretrained_encoder_and_replay(tmp_path):
+def test_a_run_replays(trained, tmp_path):
+    run, _, _ = trained
+    assert medalist.replay(run.path, out=tmp_path / "again").submission.read_bytes() == run.submission.read_bytes()
+
+
+def test_folders_of_pictures_and_masks_need_no_table(tmp_path):
+    made = scenes()
+    train, test = write_pictures(tmp_path / "download", made)
+    for name in train:
+        save(tmp_path / "download" / "train_masks" / f"{name}.png", made[name][1][0] * np.uint8(255))
+    competition = read(tmp_path)
+    assert cells_read(competition) == [encode(made[name][1][0]) for name in train]
+    assert competition.sheet.ids.to_series().to_list() == test
+
+
+def test_mask_files_train_a_pretrained_encoder(tmp_path):
     made, download = scenes(), tmp_path / "download"
     train, test = write_pictures(download, made)
     for name in train:
@@ -99,14 +114,13 @@ def test_mask_files_train_a_pretrained_encoder_and_replay(tmp_path):
     run = medalist.run(download, out=tmp_path / "run", pretrained=encoder, settings=SMALL, **QUICK)
     assert decisions(run.record)["pixel order"].guess
     assert pixel_dice([encode(made[name][1][0]) for name in test], pl.read_csv(run.submission)["rle_mask"]) > 0.7
-    assert medalist.replay(run.path, out=tmp_path / "again").submission.read_bytes() == run.submission.read_bytes()
 
 
 @pytest.mark.parametrize("size", [(24, 32), (28, 28)])
 @pytest.mark.parametrize("order", "FC")
 @pytest.mark.parametrize("origin", [0, 1])
 def test_the_order_and_origin_of_run_lengths_come_from_train(tmp_path, size, order, origin):
-    write_masks(tmp_path, scenes(sizes=[size]), order=order, origin=origin)
+    write_masks(tmp_path, scenes(110, [size]), order=order, origin=origin)
     found = decisions(medalist.inspect(tmp_path, pretrained=False))
     assert found["pixel order"].value.startswith({"F": "down", "C": "along"}[order]) and not found["pixel order"].guess
     assert found["first pixel"].value == f"counting from {origin}" and not found["first pixel"].guess

@@ -10,7 +10,7 @@ from regions.made_up import FEELINGS, questions, remarks, word_jaccard, write_sp
 
 import medalist
 
-QUICK = {"fixed_plan": True, "quiet": True, "folds": 3, "time": 100, "cpus": 1}
+QUICK = {"fixed_plan": True, "quiet": True, "folds": 3, "time": 75, "cpus": 1}
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_an_encoder_points_through_windows_with_no_category_and_may_answer_nothi
     rows = remarks().with_columns(
         remark=pl.when(pl.int_range(300) % 4 == 0).then(pl.lit("we came home")).otherwise("remark")
     )
-    padding = pl.Series(["we went by bus " * (row % 9 if row % 10 else 90) for row in range(300)])
+    padding = pl.Series(["we went by bus " * (row % 9 if row % 30 != 1 else 70) for row in range(300)])
     phrase = pl.col("remark").str.extract(f"((?:{'|'.join(FEELINGS['glad'])}))")
     rows = rows.select("id", remark=padding + pl.col("remark"), phrase=pl.when(is_glad).then(phrase))
     truth = write_spans(tmp_path / "download", rows, "phrase")
@@ -81,7 +81,7 @@ def test_an_encoder_points_through_windows_with_no_category_and_may_answer_nothi
         out=tmp_path / "run",
         metric="jaccard",
         pretrained=write_text_encoder(tmp_path / "encoder"),
-        settings={"span-encoder": {"epochs": 12}},
+        settings={"span-encoder": {"epochs": 5, "learning_rate": 0.8, "batch_size": 8}},
         **QUICK,
     )
     assert {model.name: model.cv > 0.9 for model in run.record.models} == {"span-booster": True, "span-encoder": True}

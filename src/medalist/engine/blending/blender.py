@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from medalist.engine.folder.record import FEWEST_SPREAD_FOLDS, Contribution, Ensemble, Member, ModelRecord, Problem
+from medalist.engine.blending.estimate import Estimate, spread_of
+from medalist.engine.folder.record import Contribution, Ensemble, Member, ModelRecord, Problem
 from medalist.engine.folder.store import RunFolder
 from medalist.ensemble.blend import Blend, Judged, fit_blend, nested_answers, own_exponent
 from medalist.ensemble.calibration import sharpen
@@ -31,16 +32,6 @@ TRIAL_WEIGHT = 0.08
 """How much of a recipe is tried in the blend, to see whether it helps."""
 SKILL_ERRORS = 2
 """By this many standard errors a probe must beat the constant answer."""
-
-
-class Estimate(NamedTuple):
-    cv: float | None = None
-    cv_plain: float | None = None
-    cv_spread: float | None = None
-    cv_error: float | None = None
-    cv_rows: int = 0
-    cv_folds: int = 0
-    baseline: float | None = None
 
 
 class BlendResult(NamedTuple):
@@ -271,18 +262,6 @@ class Blender:
             constant = np.broadcast_to(self._prior, (len(rows), self._width))
             self._baselines[len(rows)] = quick_score(constant, evidence)
         return self._baselines[len(rows)]
-
-
-def spread_of(
-    scored: Callable[[np.ndarray], float], folds: np.ndarray, parts: np.ndarray
-) -> tuple[float | None, float | None]:
-    """The standard deviation of a score over the folds, or over the parts of a few folds, and its mean's error."""
-    split = folds if len(np.unique(folds)) >= FEWEST_SPREAD_FOLDS else parts
-    scores = [value for part in np.unique(split) if np.isfinite(value := scored(split == part))]
-    if len(scores) < 2:
-        return None, None
-    spread = float(np.std(scores, ddof=1))
-    return spread, spread / len(scores) ** 0.5
 
 
 def _finite(value: float) -> float | None:

@@ -9,7 +9,8 @@ from msgspec import structs
 from medalist import storage
 from medalist.competition.schema import Rows, Schema
 from medalist.competition.targets.regions import CellsModule
-from medalist.engine.blending.blender import Blender, BlendResult, Estimate, spread_of
+from medalist.engine.blending.blender import Blender, BlendResult
+from medalist.engine.blending.estimate import Estimate, spread_of
 from medalist.engine.blending.fields import HeldOut, blended_cells
 from medalist.engine.folder.record import Ensemble, Member, Problem
 from medalist.engine.folder.store import RunFolder

@@ -6,8 +6,9 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
+from medalist.competition.attachments.index import class_folder_table
 from medalist.competition.options import Options
-from medalist.competition.roles.assignment import Roles
+from medalist.competition.roles.assignment import Roles, columns_of
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.targets.choice import BOX_NAMES, MASK_NAMES
 from medalist.competition.targets.regions import Arranged
@@ -34,8 +35,7 @@ def arrange(roles: Roles, attachments: list[File], options: Options) -> Arranged
         return None
     is_asked = options.metric is not None or any(map(_is_named_so, asked))
     columns = _run_columns(holder.glimpse, sample, options, is_asked) if holder else []
-    is_asked |= bool(sample and not holder and _has_runs(sample.frame[:, -1], 1))
-    if not columns and not is_asked:
+    if not (columns or is_asked or _has_only_mask_files(holder, sample, files)):
         return None
     # Other downloads of pictures need not wait for Pillow.
     from medalist.modalities.masks import tables
@@ -70,6 +70,15 @@ def _run_columns(train: Table, sample: Table | None, options: Options, is_asked:
     if set(asked) & set(found):
         return [name for name in asked if name in found or is_empty(train.text(name)).all()]
     return found if is_asked else []
+
+
+def _has_only_mask_files(train: TableSource | None, sample: Table | None, files: list[File]) -> bool:
+    """Whether nothing but such files could say what is to be predicted."""
+    if sample and _has_runs(sample.frame[:, -1], 1):
+        return not (train and match_names(sample.columns[-1:], columns_of(train)))
+    if train or (sample and not is_empty(sample.text(sample.columns[-1])).all()):
+        return False
+    return any("mask" in str(file.name).lower() for file in files) and class_folder_table(files) is None
 
 
 def _has_runs(cells: pl.Series, usually: int) -> bool:
