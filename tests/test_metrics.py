@@ -92,8 +92,8 @@ def test_usual_spellings_are_understood(alias, name):
 
 
 def test_an_unknown_metric_lists_the_known_ones():
-    with pytest.raises(InputError, match=r"no metric 'dice'.*rmsle"):
-        find_metric("dice")
+    with pytest.raises(InputError, match=r"no metric 'bleu'.*rmsle"):
+        find_metric("bleu")
 
 
 def test_blank_targets_are_not_scored():

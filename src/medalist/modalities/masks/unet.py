@@ -27,7 +27,9 @@ CROPPED_EPOCHS, SMALLEST_CROP = 10, 0.8
 MOST_LOPSIDED = 0.1
 """A class whose masks lie this much of the width off centre on average, as a left lung's do, has no mirror image."""
 ENCODER_RATE = 0.5
-PREDICTION_COST, PREDICTED_PIXELS = 0.7, 400_000
+PREDICTED_PIXELS = 400_000
+PREDICTION_COST = 1.1
+"""Nearly twice what it usually is, since a unit that ends late is lost."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -19,7 +19,7 @@ TOKENS_A_SECOND, MOST_TOKENS = 60_000, 3_000_000
 LENGTH = 12
 """The rate times the rounds."""
 HIGHEST_RATE, FEWEST_ROUNDS = 0.25, 10
-PREDICTION_COST = 0.7
+PREDICTION_COST = 0.35
 """The time to predict a row, as a share of the time to train on one."""
 
 

@@ -26,7 +26,9 @@ CORE_SECONDS_A_WEIGHT = 7e-10
 """To train one layer on one token, for each of its width squared."""
 FEWEST_LAYERS, FEWEST_EPOCHS = 3, 2
 """With less training, fewer layers do better."""
-PREDICTED_WINDOWS, PREDICTION_COST = 48, 0.4
+PREDICTED_WINDOWS = 32
+PREDICTION_COST = 0.6
+"""Nearly twice what it usually is, since a unit that ends late is lost."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

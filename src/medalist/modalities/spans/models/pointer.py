@@ -15,6 +15,8 @@ from medalist.training import torch_loop
 from medalist.training.pretrained.loading import load_model, load_tokeniser
 
 WINDOW_PIECES, OVERLAP_PIECES, CONTEXT_PIECES = 256, 48, 64
+LENGTH_STEP = 4
+"""A CPU compiles and keeps a kernel for each shape that it meets, so batches are padded to few lengths."""
 IMPOSSIBLE = -1e4
 
 
@@ -75,7 +77,8 @@ class Pointer(nn.Module):
 
     def tensors(self, windows: list[Window]) -> tuple[Tensor, ...]:
         """The pieces, their types, which are not padding, and which may be pointed at."""
-        arrays = np.zeros((4, len(windows), max(len(window.pieces) for window in windows)), np.int64)
+        longest = max(len(window.pieces) for window in windows)
+        arrays = np.zeros((4, len(windows), min(longest + -longest % LENGTH_STEP, self._length)), np.int64)
         arrays[0] = self._tokeniser.pad_token_id
         for at, (pieces, types, first, bounds) in enumerate(windows):
             arrays[:3, at, : len(pieces)] = pieces, types, [1] * len(pieces)
