@@ -24,9 +24,11 @@ from medalist.training.family import Family
 from medalist.training.recipe import Recipe
 
 ROWS = 240
-# Pretrained families need weights and forecasters need series, so each have tests of their own.
+# Pretrained families need weights, and others need series, spans or masks, so each have tests of their own.
 PRETRAINED = {"frozen-kernel", "frozen-encoder", "tuned-encoder", "second-look", "backbone"}
-BUILT_IN = [family for family in offered(Family) if family.name not in PRETRAINED and family.views != ("series",)]
+BUILT_IN = [
+    each for each in offered(Family) if not (each.name in PRETRAINED or each.regions or each.views == ("series",))
+]
 
 
 @pytest.fixture(scope="module")

@@ -58,6 +58,8 @@ class Schedule:
     """Make the next batches in a thread, as pays where they are read from files."""
     most_gradient: float | None = None
     """A larger gradient is scaled down to this norm."""
+    own_loss: bool = False
+    """The network is given its truth among the batch's tensors, and returns each row's loss."""
 
 
 class Team:
@@ -140,7 +142,10 @@ def train(
         progress += (1 - progress) / max(steps_left, 1)
         with precision(schedule.half_precision):
             outputs = network(*(tensor.to(device) for tensor in tensors))
-        loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
+        if schedule.own_loss:
+            loss = (outputs * weight[rows]).mean()
+        else:
+            loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
         loss.backward()
         team.average_gradients(network)
         if schedule.most_gradient:
