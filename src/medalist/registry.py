@@ -17,6 +17,7 @@ MODALITIES = (
     "medalist.modalities.text",
     "medalist.modalities.pictures",
     "medalist.modalities.strokes",
+    "medalist.modalities.signals",
     "medalist.modalities.spans",
     "medalist.modalities.masks",
 )
