@@ -87,7 +87,7 @@ def _unit_in_file_names(competition: Competition) -> Grouping | None:
     parts = [each for each in parts_new_in_test(competition) if _can_be_held_out(each.cells, competition)]
     if not parts:
         return None
-    column, part, cells = min(parts, key=lambda each: each.cells.n_unique())
+    column, part, cells, _ = min(parts, key=lambda each: (each.is_doubtful, each.cells.n_unique()))
     reason = (
         f"{part} of the files' names, such as {cells[0]!r}, recurs in train and never in test, as a speaker's would"
     )
@@ -96,9 +96,14 @@ def _unit_in_file_names(competition: Competition) -> Grouping | None:
 
 def _can_be_held_out(cells: pl.Series, competition: Competition) -> bool:
     """Not if most classes come from one unit each, as where the unit is what is asked for."""
-    if not competition.task.heads[0].classes:
+    heads = competition.task.heads
+    if not heads[0].classes:
         return True
     rows = pl.DataFrame({"unit": cells, "label": competition.targets[:, 0]})
+    if len(heads) > 1 and all(len(head.classes) == 2 for head in heads):
+        # Of several labels, each one's absence is found in every unit.
+        marked, labels = np.nonzero(competition.targets == 1)
+        rows = pl.DataFrame({"unit": cells.gather(marked), "label": labels})
     return bool(rows.select((pl.col("unit").n_unique().over("label") > 1).mean() > 0.5).item())
 
 

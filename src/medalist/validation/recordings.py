@@ -14,6 +14,10 @@ _MOST_PARTS = 8
 _FEWEST_FILES_A_UNIT = 3
 _MOST_SEEN = 0.1
 """The share of test's files that may have a part that train has."""
+_MOST_IN_ONE_UNIT = 0.7
+"""A value that more of train's files share marks a batch, such as train beside valid, and would fill one fold."""
+_FEWEST_UNCONFIRMED, _USUAL_UNITS = 3, 5
+"""Where test's files are named otherwise, fewer values are more likely a sex or a condition than people."""
 
 
 class NamePart(NamedTuple):
@@ -21,6 +25,8 @@ class NamePart(NamedTuple):
     part: str
     cells: pl.Series
     """For the training rows."""
+    is_doubtful: bool
+    """It has few values, and test does not show that they are replaced by others."""
 
 
 def has_recordings(schema: Schema) -> bool:
@@ -38,10 +44,14 @@ def parts_new_in_test(competition: Competition) -> Iterator[NamePart]:
         alike = pieces[:count].list.len().median() == pieces[count:].list.len().median()
         for part, cells in ({"the folder": paths.str.extract(r"([^/]*)/[^/]*$")} | parts).items():
             train, test = cells[:count], cells[count:]
-            recurs = train.count() > 0.9 * count and 1 < train.drop_nulls().n_unique() <= count / _FEWEST_FILES_A_UNIT
+            sizes = train.drop_nulls().unique_counts().to_numpy()
+            confirmed = alike if part in parts else test.drop_nulls().n_unique() > 1
+            fewest = 2 if confirmed else _FEWEST_UNCONFIRMED
+            recurs = train.count() > 0.9 * count and fewest <= len(sizes) <= count / _FEWEST_FILES_A_UNIT
             is_new = test.is_in(train.implode()).sum() <= _MOST_SEEN * len(test)
-            if recurs and is_new and (alike or not train.str.contains(r"^[0-9]+$").all()):
-                yield NamePart(name, part, train)
+            is_take = not alike and train.str.contains(r"^[0-9]+$").all()
+            if recurs and is_new and not is_take and sizes.max() <= _MOST_IN_ONE_UNIT * count:
+                yield NamePart(name, part, train, not confirmed and len(sizes) < _USUAL_UNITS)
 
 
 def _recordings(schema: Schema) -> list[str]:
