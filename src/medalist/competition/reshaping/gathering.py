@@ -1,6 +1,7 @@
 """A long table, with many readings to an id that has one answer, as a row for each id."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +16,11 @@ from medalist.competition.roles.sources import TableSource
 from medalist.competition.share.choice import Share
 from medalist.decision import Decision
 from medalist.errors import InputError
+from medalist.files.blanks import blank_columns
 from medalist.files.cells import trimmed
 from medalist.files.expressions import by_distinct
 from medalist.files.kinds import READING_MARK, VALUE_KINDS
-from medalist.files.names import listing, match_names
+from medalist.files.names import listing, match_names, sounds_like_key
 from medalist.files.tables import Table
 
 
@@ -39,13 +41,14 @@ def find_gathering(
         return None
     # A glimpse of a large table may hold only scraps of each run.
     table = tidy(test if test and train.is_large else train.glimpse, options)
-    if not labels and not _has_one_answer_each(train.glimpse, keys, shared, asker):
+    if not labels and not _has_one_answer_each(train.glimpse, keys, shared, asker, options.target):
         return None
     sampling = find_sampling(table.frame.select(shared), keys)
     if sampling is None:
         return None
     told = [name for name, kind in options.columns.items() if kind in VALUE_KINDS]
-    left_out = match_names([*told, *options.ignore], sampling.channels)
+    withheld = blank_columns(test.frame) if test else []
+    left_out = match_names([*told, *options.ignore, *withheld], sampling.channels)
     channels = tuple(name for name in sampling.channels if name not in left_out.values())
     spellings = {name: each for name, each in table.spellings.items() if name in (*channels, sampling.order)}
     return Gathering(tuple(keys), sampling.order, channels, sampling.counters, spellings) if channels else None
@@ -63,7 +66,9 @@ def gathered(table: Table, gathering: Gathering) -> Table:
 
     def cell(name: str) -> pl.Expr:
         if name in gathering.channels:
-            return pl.col(name).cast(pl.String).fill_null("").str.join(READING_MARK)
+            # A note such as "no data" would be split into two readings.
+            is_number = pl.col(name).cast(pl.Float64, strict=False).is_not_null()
+            return pl.when(is_number).then(pl.col(name).cast(pl.String)).fill_null("").str.join(READING_MARK)
         return pl.col(name).first() if name in gathering.counters else pl.col(name).drop_nulls().mode().sort().first()
 
     rows = frame.group_by(gathering.keys).agg(cell(name) for name in frame.columns if name not in gathering.keys)
@@ -103,8 +108,14 @@ def _has_one_row_each(table: Table, keys: list[str]) -> bool:
     return set(keys) <= set(frame.columns) and not frame.unique().select(keys).is_duplicated().any()
 
 
-def _has_one_answer_each(train: Table, keys: list[str], shared: list[str], sample: Table) -> bool:
-    named = [name for name in match_names(sample.columns, train.columns).values() if name not in keys]
-    answers = named or [name for name in train.columns if name not in shared]
+def _has_one_answer_each(train: Table, keys: list[str], shared: list[str], sample: Table, told: Sequence[str]) -> bool:
+    """Every column that may be the target must be constant, or its values would be lost to their commonest."""
+    named = [name for name in match_names(told or sample.columns, train.columns).values() if name not in keys]
+    own = [name for name in train.columns if name not in shared]
+    # A sample shows classes in its header, or as words in its cells. A number there could be any column's.
+    cells = sample.text(sample.columns[-1])
+    shown = [*sample.columns, *cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls().unique()]
+    classes = [name for name in own if train.text(name).is_in(shown).any()]
+    answers = named or classes or [name for name in own if not sounds_like_key(name)] or own
     counts = train.frame.group_by(keys).agg(pl.col(answers).drop_nulls().n_unique())
-    return bool(answers) and (all if named else any)((counts[name] <= 1).all() for name in answers)
+    return bool(answers) and all((counts[name] <= 1).all() for name in answers)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from medalist.competition.columns.spelling import MOSTLY
@@ -14,7 +15,8 @@ FEWEST_READINGS = 16
 """A shorter run of rows is better summarised than read as a signal."""
 _CLOCK_WORDS = TIME_WORDS | {"measurement", "sample", "reading", "frame", "tick", "timestep", "ts", "datetime"}
 _CLOCK_WORDS |= {"elapsed", "second", "seconds", "sec", "ms", "millis", "minute", "minutes", "hour", "hours"}
-_SURVEYED_RUNS, _SURVEYED_READINGS = 200, 1000
+_SURVEYED_ROWS, _FEWEST_RUNS, _MOST_RUNS = 200_000, 10, 200
+"""Runs are surveyed whole where they can be, as part of a shuffled one does not step evenly."""
 _JITTER = 0.3
 """By how much of the usual step an even one may differ."""
 _SMOOTH = 0.3
@@ -35,10 +37,12 @@ def find_sampling(frame: pl.DataFrame, keys: Sequence[str], presumed: bool = Fal
     Unless readings are `presumed`, it takes a clock that steps evenly, or a channel that varies smoothly.
     """
     run = frame.select(pl.struct(keys).rank("dense")).to_series()
-    if run.is_empty() or run.unique_counts().quantile(0.5) < FEWEST_READINGS:  # type: ignore[operator]
+    usual = int(np.quantile(run.unique_counts().to_numpy(), 0.5, method="higher")) if len(run) else 0
+    if usual < FEWEST_READINGS:
         return None
     place = run.to_frame("run").select(pl.int_range(pl.len()).over("run")).to_series()
-    surveyed = (run % (1 + run.n_unique() // _SURVEYED_RUNS) == 0) & (place < _SURVEYED_READINGS)
+    runs = min(max(_SURVEYED_ROWS // usual, _FEWEST_RUNS), _MOST_RUNS)
+    surveyed = (run % (1 + run.n_unique() // runs) == 0) & (place < _SURVEYED_ROWS // _FEWEST_RUNS)
     frame, run = frame.drop(keys).filter(surveyed), run.filter(surveyed)
     varying = [cells for cells in frame if _in_runs(run, cells, _CELLS.drop_nulls().n_unique() > 1) > 0.1]
     numbers = {cells.name: values for cells in varying if (values := as_measures(cells)) is not None}
@@ -50,7 +54,10 @@ def find_sampling(frame: pl.DataFrame, keys: Sequence[str], presumed: bool = Fal
     if 2 * len(channels) <= len(varying) - len(counters):
         return None
     steady = [name for name in timed if name in even]
-    order = next((name for name in (*steady, *clocks, *even) if name in numbers), None)
+    candidates = [name for name in (*steady, *clocks) if name in numbers]
+    # The hour of the day steps evenly too, but starts again. A row's number rises even in a shuffled file.
+    candidates.sort(key=lambda name: (sounds_like_key(name), _in_runs(run, numbers[name], _is_clock(False)) <= MOSTLY))
+    order = next(iter([*candidates, *even]), None)
     rows = numbers[order].arg_sort() if order else pl.int_range(len(run), eager=True)
     if not (steady or presumed) and all(
         _in_runs(run[rows], numbers[name][rows], _is_smooth()) < 0.5 for name in channels
