@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -57,21 +58,24 @@ def build(source: Source) -> Built[State, View]:
     present = np.arange(source.train_count)
     if origin.name in source.schema.attached:
         present = present[rows.main[origin.name][: source.train_count].is_not_null().to_numpy()]
-    sample = np.random.default_rng(0).permutation(present)[:SAMPLED_ROWS]
+    # A side table may have readings for only a few of the rows.
+    sample = np.random.default_rng(0).permutation(present)[: None if origin.link else SAMPLED_ROWS]
     reader, top, seconds = None, 0.0, 0.0
     if origin.kind != "sound":
-        reader = find_reader(origin, rows, sample)
+        reader = find_reader(origin, rows, sample, source.train_count)
     elif len(found := headers(rows.main[origin.name].gather(sample).to_list())):
         top, seconds = min(float(np.median(found[:, 0])) / 2, mel.HIGHEST_HERTZ), float(np.quantile(found[:, 1], 0.95))
     read = _signals(origin.name, reader, top, rows)
-    lengths = [signal.values.shape[1] for row in sample.tolist() if (signal := read(row))]
+    lengths = [signal.values.shape[1] for signal in islice(filter(None, map(read, sample.tolist())), SAMPLED_ROWS)]
     if not lengths:
         raise InputError(f"None of the sampled signals of {origin.name!r} could be read. Check the download.")
     most_steps = convert(source.settings, Settings).steps
     frame = choose_frame(lengths, len(_channels(reader, top)), len(rows.main), bool(reader), most_steps)
     state = source.stored or State(origin.name, origin.kind, frame, reader, top)
     samples = int(min(min(seconds, EXCERPT_SECONDS) * _excerpt_rate(top), MOST_CELLS / source.train_count))
-    return Built(state, *_read(state, rows, source.threads, spilled_array(source.train_count, samples, np.int8)))
+    view, broken = _read(state, rows, source.threads, spilled_array(source.train_count, samples, np.int8))
+    # To have no rows in a side table is no damage, and models must learn what it means.
+    return Built(state, view, None if origin.link else broken)
 
 
 def transform(state: State, rows: Rows) -> View:
@@ -107,7 +111,8 @@ def _read(state: State, rows: Rows, threads: int, excerpts: np.ndarray) -> tuple
 
     names = list(summarised(np.zeros((1, len(channels), 1), np.float32), [0]))
     numbers, broken = spilled_array(count, len(names)), np.ones(count, np.bool_)
-    steps = spilled_array(count, frame.width(len(channels)) * frame.steps).reshape(count, -1, frame.steps)
+    width = frame.width(len(channels))
+    steps = spilled_array(count, width * frame.steps).reshape(count, width, frame.steps)
 
     def read_chunk(chunk: slice) -> None:
         by_length: dict[int, dict[int, _Signal]] = defaultdict(dict)

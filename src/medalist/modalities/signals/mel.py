@@ -15,6 +15,8 @@ RANGE = 6.0
 """In bels below the loudest point. Anything fainter is silence."""
 SILENT_ENDS = 4.5
 """Frames at either end that are this many bels below the loudest are cut off."""
+_FAINTEST = -20
+"""In bels. A clip of pure silence has this level, and is not raised to full loudness as others are."""
 _BLOCK_FRAMES = 2000
 
 
@@ -34,10 +36,10 @@ def spectrogram(sound: Sound, top: float) -> tuple[np.ndarray, float]:
     for first in range(0, len(starts), _BLOCK_FRAMES):
         spectrum = fft.rfft(frames[starts[first : first + _BLOCK_FRAMES]] * window, padded)
         blocks.append((spectrum.real**2 + spectrum.imag**2) @ _filters(sound.rate, padded, top))
-    bels = np.log10(np.vstack(blocks).T + 1e-20)
+    bels = np.log10(np.vstack(blocks).T + 10.0**_FAINTEST)
     level = float(bels.max())
     heard = np.flatnonzero(bels.max(0) > level - SILENT_ENDS)
-    return (bels[:, heard[0] : heard[-1] + 1] - level + RANGE).clip(0), level
+    return (bels[:, heard[0] : heard[-1] + 1] - max(level, _FAINTEST + RANGE) + RANGE).clip(0), level
 
 
 def as_power(bels: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ from medalist.competition.columns.spelling import replay, tidy
 from medalist.competition.options import Options
 from medalist.competition.reshaping.sampling import FEWEST_READINGS, find_sampling, in_time_order
 from medalist.errors import InputError
+from medalist.files.blanks import blank_columns
 from medalist.files.formats import Spelling
-from medalist.files.names import unused_name
+from medalist.files.names import match_names, unused_name
 from medalist.files.streams import file_stream
 from medalist.files.tables import Table, read_table
 from medalist.modalities.signals import limits
@@ -34,9 +35,9 @@ def refusal(paths: list[str]) -> str | None:
     return layout if isinstance(layout := find_layout(paths), str) else None
 
 
-def find_layout(paths: Sequence[str]) -> FileLayout | str:
+def find_layout(paths: Sequence[str], test_paths: Sequence[str] = ()) -> FileLayout | str:
     """Or the reason why such files hold no signal that can be read."""
-    layout, steps = _array_layout(paths) if _is_array(paths[0]) else _table_layout(paths)
+    layout, steps = _array_layout(paths) if _is_array(paths[0]) else _table_layout(paths, test_paths)
     if isinstance(layout, str):
         return layout
     if (channels := len(layout.channels)) > limits.CHANNELS:
@@ -92,19 +93,29 @@ def _array_layout(paths: Sequence[str]) -> tuple[FileLayout | str, float]:
     return FileLayout(names, channels_first=not channel_axis), usual[1 - channel_axis]
 
 
-def _table_layout(paths: Sequence[str]) -> tuple[FileLayout | str, float]:
+def _surveyed(paths: Sequence[str]) -> tuple[list[Table], list[int]]:
+    """The first rows of a few tables, and their lengths."""
     heads, lengths = list[Table](), []
     for path in paths[:: 1 + len(paths) // _SURVEYED_TABLES]:
         with suppress(*_UNREADABLE):
             stream = file_stream(Path(path), path)
             heads.append(stream.head(_SURVEYED_ROWS))
             lengths.append(stream.row_count)
+    return heads, lengths
+
+
+def _table_layout(paths: Sequence[str], test_paths: Sequence[str]) -> tuple[FileLayout | str, float]:
+    heads, lengths = _surveyed(paths)
     if not heads:
         return _DAMAGED, 0
     usual = max(heads, key=lambda head: sum(other.columns == head.columns for other in heads))
     key = unused_name("file", usual.columns)
     frames = [head.frame.with_columns(pl.lit(str(at)).alias(key)) for at, head in enumerate(heads)]
-    frame = pl.concat(frames, how="diagonal_relaxed").select(*usual.columns, key)
+    # A column that only train's files fill, such as each reading's own label, is no channel.
+    tests = [head.frame.drop(blank_columns(head.frame)) for head in _surveyed(test_paths)[0]]
+    given = {name for test in tests for name in match_names(test.columns, usual.columns).values()}
+    names = [name for name in usual.columns if name in given or not given]
+    frame = pl.concat(frames, how="diagonal_relaxed").select(*names, key)
     try:
         table = tidy(Table(usual.name, usual.label, frame, usual.format), Options())
     except InputError as error:

@@ -35,13 +35,16 @@ class Reader(Struct, frozen=True):
         return lambda row: _filled(lists[row].to_numpy().reshape(len(self.channels), -1))
 
 
-def find_reader(origin: Origin, rows: Rows, sample: np.ndarray) -> Reader:
+def find_reader(origin: Origin, rows: Rows, sample: np.ndarray, train_count: int) -> Reader:
     if origin.link:
         return Reader(origin.name, origin.link.channels[: limits.CHANNELS], link=origin.link)
     assert origin.column
     if shape := origin.column.shape:
         return Reader(origin.name, origin.column.sources[:: len(origin.column.sources) // shape[0]])
-    layout = find_layout(rows.main[origin.name].gather(sample).drop_nulls().to_list() or [""])
+    paths = rows.main[origin.name]
+    layout = find_layout(
+        paths.gather(sample).drop_nulls().to_list() or [""], paths[train_count:].drop_nulls().to_list()
+    )
     if isinstance(layout, str):
         raise InputError(f"The files of {origin.name!r} cannot be used: {layout}.")
     return Reader(origin.name, layout.channels, layout)
