@@ -2,6 +2,7 @@
 
 from medalist.engine.folder.record import FEWEST_SPREAD_FOLDS, RunRecord
 from medalist.files.names import listing
+from medalist.metrics.registry import METRICS
 from medalist.registry import offered
 from medalist.training.family import Family
 
@@ -26,7 +27,8 @@ def baseline(record: RunRecord) -> str:
         for model in record.models
         if model.name in plain and model.cv is not None
     ]
-    constant = f"a constant answer scores {record.baseline:.5g}"
+    has_regions = record.metric in METRICS and METRICS[record.metric].wants == "region"
+    constant = f"{'an answer with no model' if has_regions else 'a constant answer'} scores {record.baseline:.5g}"
     return constant + "".join(others) + ", and the models do no better" * (not ahead)
 
 
