@@ -72,6 +72,9 @@ def read_new_rows(
     spellings = schema.spellings.get(schema.main_table, {})
     test = with_clock(replay(test, spellings, schema.names("number")), schema.reshaping.clock)
     _require_columns(test, _needed(schema, layout))
+    if schema.regions and len(layout.answers) > 1 and layout.id_sources and isinstance(source, Path) and not sample:
+        # Test may have a row for each region, where the submission has a column for each.
+        test = Table(test.name, test.label, test.frame.unique(layout.id_sources, keep="first", maintain_order=True))
     rows = typed_rows(test, schema, sides, find_files)
     _require_files(rows.main, test, schema)
     if sample and all(column.name in sample.columns for column in layout.ids):

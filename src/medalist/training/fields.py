@@ -23,7 +23,7 @@ def whole_machine_claim(situation: Situation, core_seconds: float, most_threads:
     folds = max(int(cores * situation.seconds / core_seconds), situation.gpus or situation.cpus // most_threads, 1)
     folds = min(folds, situation.fold_count)
     threads = max(situation.cpus // folds, 1)
-    return Claim(folds=folds - folds % (situation.cpus // threads), threads=threads)
+    return Claim(folds=folds - folds % min(situation.cpus // threads, folds), threads=threads)
 
 
 def fit_field(family: Family, job: Job[Any], settings: Any) -> Fit[Any]:

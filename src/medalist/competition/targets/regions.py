@@ -15,7 +15,7 @@ from medalist.competition.targets.task import Labelled
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files.download import File
-from medalist.files.names import listing
+from medalist.files.names import listing, match_names
 from medalist.files.tables import Table
 from medalist.metrics.regions import AnswerKind, RegionForm, Regions, find_kind
 from medalist.metrics.registry import find_metric
@@ -84,12 +84,27 @@ def targets_and_kind(
 ) -> tuple[Targets, AnswerKind | None]:
     """With no kind where the targets are labels or numbers."""
     if arranged is None:
-        targets = find_targets(train, test, sample, options)
+        targets = _unnamed_targets(train, test, sample, options) or find_targets(train, test, sample, options)
         return targets, _kind_in(train, test, targets, options)
-    targets = find_targets(train, test, sample, structs.replace(options, target=arranged.targets))
-    return replace(targets, decision=structs.replace(targets.decision, reason=arranged.reason)), find_kind(
-        arranged.kind
-    )
+    return _chosen(train, test, sample, options, arranged.targets, arranged.reason), find_kind(arranged.kind)
+
+
+def _chosen(
+    train: Table, test: Table | None, sample: Table | None, options: Options, names: tuple[str, ...], reason: str
+) -> Targets:
+    targets = find_targets(train, test, sample, structs.replace(options, target=names))
+    return replace(targets, decision=structs.replace(targets.decision, reason=reason))
+
+
+def _unnamed_targets(train: Table, test: Table | None, sample: Table | None, options: Options) -> Targets | None:
+    """Where the metric asks for regions and nothing names their column: the only one that holds them."""
+    if options.target or not (options.metric and test) or (sample and match_names(sample.columns[-1:], train.columns)):
+        return None
+    tests = [imported(kind.holds) for kind in _possible(options) if kind.holds]
+    hidden = [name for name in train.columns if name not in test.frame]
+    names = tuple(name for name in hidden if any(holds(train, test, (name,), True) for holds in tests))
+    reason = f"of the columns that test lacks, the one that {options.metric} can score"
+    return _chosen(train, test, sample, options, names, reason) if len(names) == 1 else None
 
 
 def _kind_in(train: Table, test: Table | None, targets: Targets, options: Options) -> AnswerKind | None:

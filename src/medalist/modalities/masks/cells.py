@@ -15,7 +15,7 @@ from medalist.files import limits
 from medalist.files.names import listing
 from medalist.metrics.regions import RegionForm, Regions
 from medalist.modalities.masks.counting import find_counting
-from medalist.modalities.masks.files import foreground, mask_values, picture_sizes, pictures_and_masks
+from medalist.modalities.masks.files import foreground, mask_values, picture_sizes, pictures_and_masks, speaks_of_masks
 from medalist.modalities.masks.run_lengths import Counting, is_empty, parse
 from medalist.modalities.masks.tables import FILE
 
@@ -48,7 +48,8 @@ def read(sources: Sources) -> Marked:
     train, heads = sources.train, len(sources.targets)
     if not (columns := sources.schema.names("image")):
         raise InputError(f"{train.label}: no column names the masks' pictures. Add one, and do not ignore it.")
-    paths = sources.rows[columns[0]].to_list()
+    column = min(columns, key=speaks_of_masks)
+    paths = sources.rows[column].to_list()
     sizes = picture_sizes(paths)
     pixels = sizes.prod(1)
     limits.require_within(MOST_PIXELS, pixels.max(), paths[pixels.argmax()], "pixels", "Cut the pictures into tiles.")
@@ -60,10 +61,15 @@ def read(sources: Sources) -> Marked:
     regions, marks = Regions.of(masks.runs, heads), cells.filter(is_empty(cells))
     traits = Traits(masks.counting, marks.mode().sort()[0] if len(marks) else None, heads)
     seconds, areas = heads * (SECONDS_A_MASK + SECONDS_A_PIXEL * float(pixels.mean())), _areas(regions)
-    what = f"a mask of {columns[0]}" + f" for each of {listing(sources.targets, 4)}" * (heads > 1)
+    if not areas.any() and (pixels > 0).any():
+        raise InputError(
+            f"{train.label}: every mask is empty or cannot be read. Give each picture a mask file of its own size. "
+            "Where one file holds several classes, name the sample's classes by their shades."
+        )
+    what = f"a mask of {column}" + f" for each of {listing(sources.targets, 4)}" * (heads > 1)
     task = Decision("task", what, f"{(areas == 0).mean():.0%} are empty; the models read only the pictures")
     return Marked(
-        RegionForm("mask", columns[0], seconds, msgspec.to_builtins(traits)),
+        RegionForm("mask", column, seconds, msgspec.to_builtins(traits)),
         regions,
         areas / pixels.clip(1)[:, None],
         {"the picture is missing or damaged": pixels == 0} | masks.faults,

@@ -88,12 +88,14 @@ def _contrast(example: Example, ways: list[Counting]) -> list[float]:
     pixels, broken = decode(paths, (*example.size, 3), 1, value_ranges(paths))
     if broken[0]:
         return []
-    steps = _outline(pixels[0].astype(np.float32)).reshape(-1, 3).sum(1)
+    # Each direction by its own measure, or layers in the pictures would favour any outline that lies along them.
+    both = (np.abs(np.diff(pixels[0].astype(np.float32), axis=axis)).sum(2) for axis in (0, 1))
+    steps = np.append(*((each + 1) / (each + 1).mean() for each in both))
     merits: dict[str, float] = {}
     # An outline may be drawn a pixel off, so it says nothing of the origin.
     for way in ways:
         crossed = steps[_outline(_plane(example, way))]
-        merits[way.order] = max(merits.get(way.order, 0), crossed.sum() / max(len(crossed), 1) / (steps.mean() + 1))
+        merits[way.order] = max(merits.get(way.order, 0), crossed.sum() / max(len(crossed), 1))
     return [merits[way.order] for way in ways]
 
 

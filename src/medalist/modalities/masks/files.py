@@ -57,7 +57,9 @@ def mask_values(path: str) -> np.ndarray | None:
     """A mask file's shades or palette indices, as (height, width). None if it cannot be read."""
     try:
         with Image.open(path) as file:
-            values = np.asarray(ImageOps.exif_transpose(file))
+            # A palette of only white and black may list white first.
+            is_inverted = file.mode == "P" and np.trim_zeros(file.getpalette() or [], "b") == [255] * 3
+            values = np.asarray(ImageOps.exif_transpose(file.convert("L") if is_inverted else file))
             has_alpha = file.mode in {"RGBA", "LA"}
     except UNREADABLE:
         return None

@@ -12,6 +12,7 @@ from medalist.competition.roles.assignment import Roles, columns_of
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.targets.choice import BOX_NAMES, MASK_NAMES
 from medalist.competition.targets.regions import Arranged
+from medalist.files.blanks import is_constant
 from medalist.files.download import File
 from medalist.files.kinds import attachment_suffixes
 from medalist.files.names import match_names, plain
@@ -34,7 +35,7 @@ def arrange(roles: Roles, attachments: list[File], options: Options) -> Arranged
     if not options.target and any(re.fullmatch(BOX_NAMES, plain(name)) for name in asked):
         return None
     is_asked = options.metric is not None or any(map(_is_named_so, asked))
-    columns = _run_columns(holder.glimpse, sample, options, is_asked) if holder else []
+    columns = _run_columns(holder.glimpse, roles.test, sample, options, is_asked) if holder else []
     if not (columns or is_asked or _has_only_mask_files(holder, sample, files)):
         return None
     # Other downloads of pictures need not wait for Pillow.
@@ -55,7 +56,9 @@ def arrange(roles: Roles, attachments: list[File], options: Options) -> Arranged
     return Arranged("mask", laid.key, laid.targets, laid.reason, laid.decisions)
 
 
-def _run_columns(train: Table, sample: Table | None, options: Options, is_asked: bool) -> list[str]:
+def _run_columns(
+    train: Table, test: TableSource | None, sample: Table | None, options: Options, is_asked: bool
+) -> list[str]:
     """A column of masks beside the labels that the sample asks for is no target."""
     names = list(match_names(options.target, train.columns).values()) or train.columns
     names = [name for name in names if not re.fullmatch(BOX_NAMES, plain(name))]
@@ -65,10 +68,13 @@ def _run_columns(train: Table, sample: Table | None, options: Options, is_asked:
     if options.target or not found:
         return found
     if sample is None:
-        return found if is_asked or found[-1] == train.columns[-1] else []
+        filled = [cells.name for cells in test.glimpse.frame if not is_constant(cells)] if test else []
+        given = match_names(filled, train.columns).values()
+        hidden = [name for name in train.columns if name not in given] or train.columns
+        return found if is_asked or found[-1] == hidden[-1] else []
     asked = list(match_names(sample.columns[1:], names).values())
     if set(asked) & set(found):
-        return [name for name in asked if name in found or is_empty(train.text(name)).all()]
+        return [name for name in asked if _has_runs(train.frame[name], 1) or is_empty(train.text(name)).all()]
     return found if is_asked else []
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import polars as pl
@@ -47,8 +48,7 @@ def from_cells(table: Table, columns: list[str], sample: Table | None, files: li
     long = pl.DataFrame({"key": keys.pictures, "class": keys.classes, "cell": table.text(columns[0])})
     _refuse_repeats(long.select("key", "class"), table.label)
     classes = _within_limit(in_natural_order(list({*keys.classes.drop_nulls(), *finder.asked_classes})), table.label)
-    frame = table.frame.drop(*columns, keys.classes.name).with_columns(keys.pictures)
-    frame = frame.unique(key, keep="first", maintain_order=True)
+    frame = _row_for_each_picture(table, keys, columns)
     decisions = [Decision("train's rows", "one for each picture and class", f"read as {len(classes)} masks a picture")]
     omits_empty = not is_empty(long["cell"]).any() and len(long) < len(frame) * len(classes)
     if omits_empty and len(unlisted := _unlisted(keys, finder.asked, files)):
@@ -65,7 +65,7 @@ def from_cells(table: Table, columns: list[str], sample: Table | None, files: li
 def from_files(table: Table | None, sample: Table | None, files: list[File]) -> Laid | None:
     masks = {picture: own for picture, own in pictures_and_masks(files).items() if not is_test(picture)}
     finder = KeyFinder(files, sample)
-    listed = [name for name in table.columns if finder.names_masks(table.text(name))][:1] if table else []
+    listed = [name for name in table.columns if finder.names_masks(table.text(name))] if table else []
     if not (listed or any(masks.values())):
         return None
     if table is None:
@@ -80,10 +80,14 @@ def from_files(table: Table | None, sample: Table | None, files: list[File]) -> 
         by_path = {str(file.path): [file] for file in files}
     else:
         by_path = {str(picture.path): own for picture, own in masks.items()}
-    paths = index.resolve(table.text(listed[0]) if listed else keys.pictures)
     targets = _within_limit(finder.asked_classes or (sample.columns[1:] if sample else ["mask"]), table.label)
-    cells = [_file_cells(by_path.get(path, []), targets) for path in paths]
-    frame = table.frame.drop(listed).with_columns(pl.DataFrame(cells, dict.fromkeys(targets, pl.String), orient="row"))
+    # A picture's files may be named by several rows or columns.
+    owned: dict[str | None, dict[File, None]] = {picture: {} for picture in keys.pictures}
+    for naming in list(map(table.text, listed[: len(targets)])) or [keys.pictures]:
+        for picture, path in zip(keys.pictures, index.resolve(naming), strict=True):
+            owned[picture] |= dict.fromkeys(by_path.get(path, []))
+    cells = pl.DataFrame(_cells_of_files(owned, targets), dict.fromkeys(targets, pl.String), orient="row")
+    frame = _row_for_each_picture(table, keys, listed).with_columns(cells)
     return Laid(replace(table, frame=frame), keys.pictures.name, targets, "train has mask files", [])
 
 
@@ -96,6 +100,11 @@ def rows_to_test(test: Table | None, sample: Table | None, laid: Laid, files: li
     if test and (keys := KeyFinder(files, sample).keys(test, [])) and keys.classes is not None:
         return replace(test, frame=keys.pictures.unique(maintain_order=True).to_frame())
     return None
+
+
+def _row_for_each_picture(table: Table, keys: Keys, masks: list[str]) -> pl.DataFrame:
+    frame = table.frame.drop(masks if keys.classes is None else [*masks, keys.classes.name])
+    return frame.with_columns(keys.pictures).unique(keys.pictures.name, keep="first", maintain_order=True)
 
 
 def _within_limit(classes: Iterable[str], label: str) -> tuple[str, ...]:
@@ -126,19 +135,35 @@ def _unlisted(listed: Keys, asked: Keys | None, files: list[File]) -> pl.Series:
     return spelt_like(listed.pictures, others if asked or any(map(is_test, files)) else [])
 
 
-def _file_cells(masks: list[File], classes: tuple[str, ...]) -> list[str | None]:
+def _cells_of_files(owned: dict[str | None, dict[File, None]], classes: tuple[str, ...]) -> list[list[str | None]]:
+    """A row for each picture. Files are of one class each if most are named after one."""
+    named = {mask: _classes_named(mask, picture or "", classes) for picture, own in owned.items() for mask in own}
+    by_name = len(classes) > 1 and 2 * sum(map(bool, named.values())) > len(named)
+    return [_file_cells(list(own), classes, named if by_name else None) for own in owned.values()]
+
+
+def _classes_named(mask: File, picture: str, classes: tuple[str, ...]) -> list[str]:
+    """By its folders or its stem, apart from the picture's name, which may hold a class's number by chance."""
+    folders, picture = set(map(plain, mask.name.parts[:-1])), PurePosixPath(picture).stem
+    before, found, after = _spaced(mask.name.stem).partition(_spaced(picture))
+    if not found:
+        folders.discard(plain(picture))
+    rest = f"{before} {after}"
+    return [name for name in classes if _spaced(name) in rest or plain(name) in {*folders, *rest.split()}]
+
+
+def _spaced(name: str) -> str:
+    return f" {' '.join(words(name))} "
+
+
+def _file_cells(masks: list[File], classes: tuple[str, ...], named: dict[File, list[str]] | None) -> list[str | None]:
     """A class with no file of its own is empty. One file for all classes has each one's number as its shade."""
-    by_class = [
-        [mask for mask in masks if plain(name) in map(plain, [*mask.name.parts[:-1], *words(mask.name.stem)])]
-        for name in classes
-    ]
-    are_shades = all(map(str.isdecimal, classes))
-    has_own_files = len(classes) > 1 and any(by_class) and (len(masks) > 1 or not are_shades)
-    if len(most := max(by_class, key=len) if has_own_files else masks) > 1:
+    by_class = [[mask for mask in masks if name in named[mask]] for name in classes] if named and masks else []
+    if len(most := max(by_class, key=len) if by_class else masks) > 1:
         raise _instances(str(most[0].name.parent), f"one picture ({listing((mask.name.name for mask in most), 3)})")
-    if has_own_files:
+    if by_class:
         return [FILE + str(own[0].path) if own else None for own in by_class]
-    if masks and len(classes) > 1 and not are_shades:
+    if masks and len(classes) > 1 and not all(map(str.isdecimal, classes)):
         raise InputError(
             f"{masks[0].name}: cannot tell which of its shades are {listing(classes)}. Give each class its own mask "
             "files, in a folder of its name, or name the sample's classes by their shades."

@@ -9,6 +9,7 @@ from medalist.competition.targets.regions import Marked, Sources
 from medalist.decision import Decision
 from medalist.errors import InputError
 from medalist.files import limits
+from medalist.files.kinds import attachment_suffixes
 from medalist.files.tables import Table
 from medalist.metrics.regions import RegionForm, Regions
 
@@ -92,22 +93,33 @@ def _source(frame: pl.DataFrame, answers: pl.Series) -> tuple[str, float] | None
     shares = {
         cells.name: cells.gather(rows).str.to_lowercase().str.contains(wanted, literal=True).sum() / len(rows)
         for cells in frame
-        if cells.dtype == pl.String
+        if cells.dtype == pl.String and not _names_files(cells.gather(rows))
     }
     best = max(shares, key=shares.__getitem__, default=None)
     return None if best is None or shares[best] < LEAST_CONTAINED else (best, float(shares[best]))
+
+
+def _names_files(cells: pl.Series) -> bool:
+    """A file's path may hold its class, and is no text."""
+    suffixes = cells.str.extract(r"(\.\w+)$").str.to_lowercase()
+    return suffixes.is_in(list(attachment_suffixes())).sum() > len(cells) / 2
 
 
 def _start_hints(train: Table, texts: pl.Series, answers: pl.Series) -> list[int | None]:
     """Where a column gives each answer's place, it tells apart the times that a text repeats it."""
     rows = answers.is_not_null().arg_true().head(SAMPLED_ROWS)
     for cells in train.frame:
-        if not (starts := cells.gather(rows).cast(pl.Int64, strict=False)).has_nulls():
+        if not (starts := _whole_numbers(cells.gather(rows))).has_nulls():
             examples = zip(texts.gather(rows), answers.gather(rows), starts, strict=True)
             hits = sum(answer in text[max(at - SLACK, 0) : at + len(answer) + SLACK] for text, answer, at in examples)
             if hits > LEAST_CONTAINED * len(rows):
-                return cells.cast(pl.Int64, strict=False).to_list()
+                return _whole_numbers(cells).to_list()
     return [None] * len(texts)
+
+
+def _whole_numbers(cells: pl.Series) -> pl.Series:
+    """A column with blanks is often written with a decimal point."""
+    return cells.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
 
 
 def _locate(text: str, answer: str | None, hint: int | None) -> np.ndarray:
