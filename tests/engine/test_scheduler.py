@@ -151,6 +151,11 @@ def test_what_the_deadline_cuts_off_is_named(schedule):
     assert (queue.starved(), record.cv_folds) == (["slow"], 3) and workers.now < 1.03 * HOUR
 
 
+def test_a_costly_model_counts_with_the_folds_that_ended_in_time(schedule):
+    _, _, record = schedule([trees("quick"), trees("costly", folds=2)], Machine(1, 0), {"quick": 1, "costly": 2000})
+    assert {model.name: model.folds for model in record.models} == {"quick": 4, "costly": 1}
+
+
 def test_boosters_run_beside_a_network_on_the_gpu(schedule):
     network = Recipe("cnn", "cnn", "images", claim=Claim(threads=32), refit="never")
     workers, _, _ = schedule([network, *(trees(f"trees {at}", threads=7) for at in range(2))], Machine(32, 1))

@@ -72,6 +72,13 @@ class RecipeState:
         return all(fold in self.done for fold in self.required)
 
     @property
+    def counts_unfinished(self) -> bool:
+        """It was to run only a few folds, each a model in itself, so one that ends too late does not lose the rest."""
+        recipe = self.recipe
+        is_costly = recipe.claim.folds and recipe.refit == "never" and not (self.by_time or recipe.twin_of)
+        return bool(is_costly and self.validated_folds and not self.stop)
+
+    @property
     def is_unstarted_spare(self) -> bool:
         return self.recipe.claim.spare and self.unit_seconds is None
 

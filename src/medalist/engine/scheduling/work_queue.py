@@ -151,9 +151,10 @@ class WorkQueue:
             self._fail(entry, error)
 
     def roster(self) -> list[Member]:
-        """The finished models. One that was cut short stands in only while there is no other."""
+        """The finished models, and costly ones as far as they have come. Any other stands in only while none has."""
         whole = [entry for entry in self.entries.values() if entry.complete]
-        entries = whole or [entry for entry in self.entries.values() if entry.validated_folds]
+        entries = [entry for entry in self.entries.values() if entry.complete or entry.counts_unfinished]
+        entries = entries or [entry for entry in self.entries.values() if entry.validated_folds]
         members = []
         for entry in (entry for entry in entries if entry.recipe.twin_of is None):
             twins = [entry, *(twin for twin in whole if twin.recipe.twin_of == entry.recipe.name)]

@@ -26,7 +26,8 @@ def encoded[Batch, Result](
     torch.set_num_threads(1)
     try:
         with ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(alone, batches, buffersize=2 * threads)
+            # A new thread would not reuse the memory that this one has freed.
+            yield from pool.map(alone, batches, buffersize=2 * threads) if threads > 1 else map(alone, batches)
     finally:
         torch.set_num_threads(usual)
 

@@ -99,7 +99,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         weight_decay=0.01,
         half_precision=True,
         rate_scales={"answer": HEAD_RATE / rate, "likeness": LIKENESS_RATE / rate},
-        prediction_cost=0.42,
+        prediction_cost=0.58,
         lengths=lengths,
         most_gradient=1.0,
     )

@@ -27,17 +27,24 @@ class Tokens(NamedTuple):
         return np.diff(self.starts)
 
     def batch(self, places: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The ids and the parts of some texts, padded to the longest."""
+        """The ids and the parts of some texts, padded to about the longest."""
         lengths = self.starts[places + 1] - self.starts[places]
-        filled, taken = np.arange(lengths.max()) < lengths[:, None], spans(self.starts[places], lengths)[1]
+        filled, taken = np.arange(_padded(lengths).max()) < lengths[:, None], spans(self.starts[places], lengths)[1]
         ids, parts = np.full(filled.shape, self.padding_id), np.full(filled.shape, PADDING)
         ids[filled], parts[filled] = self.ids[taken], self.parts[taken]
         return torch.from_numpy(ids), torch.from_numpy(parts)
 
     def batches(self, most_tokens: int) -> list[np.ndarray]:
         """The places of all texts, with those of like length together."""
-        order = np.argsort(self.lengths, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.lengths[order].cumsum() // most_tokens)) + 1)
+        padded = _padded(self.lengths)
+        alike = [(np.flatnonzero(padded == length), max(most_tokens // length, 1)) for length in np.unique(padded)]
+        return [places[first : first + size] for places, size in alike for first in range(0, len(places), size)]
+
+
+def _padded(lengths: np.ndarray) -> np.ndarray:
+    """Rounded up to four sizes for each doubling. oneDNN keeps megabytes for every shape of batch that it has seen."""
+    steps = 2 ** np.maximum(np.log2(lengths.clip(1)).astype(int) - 2, 0)
+    return -(-lengths // steps) * steps
 
 
 class TextEncoder(nn.Module):
@@ -48,7 +55,8 @@ class TextEncoder(nn.Module):
         self.width: int = model.config.hidden_size
         # RoBERTa's positions begin at 2.
         positions = getattr(model.config, "max_position_embeddings", None) or MOST_TOKENS
-        self.most_tokens: int = min(MOST_TOKENS, self.tokeniser.model_max_length, positions - 2 * (positions != 512))
+        most = min(MOST_TOKENS, self.tokeniser.model_max_length, positions - 2 * (positions != 512))
+        self.most_tokens = int(max(each for each in range(1, most + 1) if _padded(np.array(each)) == each))
 
     def forward(self, ids: Tensor, parts: Tensor) -> Tensor:
         """A vector for each token."""
