@@ -93,7 +93,7 @@ def _array_layout(paths: Sequence[str]) -> tuple[FileLayout | str, float]:
     return FileLayout(names, channels_first=not channel_axis), usual[1 - channel_axis]
 
 
-def _surveyed(paths: Sequence[str]) -> tuple[list[Table], list[int]]:
+def _surveyed(paths: Sequence[str]) -> tuple[list[Table], list[float]]:
     """The first rows of a few tables, and their lengths."""
     heads, lengths = list[Table](), []
     for path in paths[:: 1 + len(paths) // _SURVEYED_TABLES]:
