@@ -10,6 +10,8 @@ from regions.test_masks import CLASSES, cells_read, decisions, long_rows
 
 import medalist
 from medalist.competition.new_rows import read_new_rows
+from medalist.features.view import Source
+from medalist.modalities.spans import view as span_view
 from medalist.training.fields import whole_machine_claim
 from medalist.training.recipe import Situation
 
@@ -127,3 +129,9 @@ def test_new_rows_for_each_picture_and_class_are_read_as_the_runs_own_were(tmp_p
 def test_a_network_claims_no_more_folds_than_the_time_can_train(cpus, affordable, claimed):
     situation = Situation(None, None, 1000, 100, fold_count=10, seconds=100 * affordable, cpus=cpus)
     assert whole_machine_claim(situation, core_seconds=100 * cpus).folds == claimed
+
+
+def test_with_no_test_rows_the_answers_place_is_not_read_as_a_category(tmp_path):
+    found = read(tmp_path, {"train.csv": questions(200, sentences=2)}, target=("answer",), metric="jaccard")
+    source = Source(found.schema, found.rows, found.train_count, found.train_count, None, {}, 0, 1)
+    assert "answer_start" in found.schema.names("number") and not span_view.build(source).state.categories

@@ -9,17 +9,16 @@ from medalist.metrics.regions import Canvas, field_chunks
 from medalist.storage import spilled_array
 from medalist.training.family import Family
 from medalist.training.job import Fit, Job
+from medalist.training.pretrained.speed import CORES_A_GPU
 from medalist.training.recipe import Claim, Situation
 
 MOST_THREADS = 8
 """Beyond this, more networks gain more than faster ones."""
-GPU_CORES = 100
-"""Roughly how many cores train as fast as one GPU."""
 
 
 def whole_machine_claim(situation: Situation, core_seconds: float, most_threads: int = MOST_THREADS) -> Claim:
     """For a run's one large network, of which a fold can use `core_seconds` well. One good fold beats several poor."""
-    cores = GPU_CORES * situation.gpus or situation.cpus
+    cores = CORES_A_GPU * situation.gpus or situation.cpus
     folds = max(int(cores * situation.seconds / core_seconds), situation.gpus or situation.cpus // most_threads, 1)
     folds = min(folds, situation.fold_count)
     threads = max(situation.cpus // folds, 1)

@@ -7,6 +7,7 @@ import numpy as np
 from torch import nn
 
 from medalist.training.job import Job
+from medalist.training.pretrained.speed import usual_cores
 from medalist.training.torch_loop import Batcher, best_device, infer, precision
 
 
@@ -19,6 +20,11 @@ class Pace(NamedTuple):
     def rows_to_train(self, job: Job[Any]) -> float:
         """How many rows training can pass over in the time left, before one prediction of the job's rows."""
         return max(job.clock.left() - self.predicting * job.rows_to_predict, 0) / self.training
+
+
+def core_seconds(job: Job[Any]) -> float:
+    """What its time is worth, for a network that sizes itself before it starts."""
+    return usual_cores(job.threads, best_device().type != "cpu") * job.clock.seconds
 
 
 def measure_pace(job: Job[Any], network: nn.Module, batch: Batcher, batch_size: int) -> Pace:

@@ -204,12 +204,10 @@ class WorkQueue:
                 entry, self._lane(gpu), self.free_time(seconds_left, gpu), self._held_weight
             )
             entry.stop = None if entry.unit_seconds else "no time"
-            if entry.unit_seconds and any(
-                self.groundwork.awaits_download(each.recipe) for each in self.entries.values()
-            ):
-                entry.unit_seconds = min(entry.unit_seconds, STOPGAP_SHARE * seconds_left)
         if entry.stop or (seconds := slices.for_unit(entry, fold, self.lanes.width(gpu), seconds_left)) is None:
             return None
+        if any(self.groundwork.awaits_download(each.recipe) for each in self.entries.values()):
+            seconds = min(seconds, STOPGAP_SHARE * seconds_left)
         self._folder.save_recipe(recipe)
         entry.running[fold] = self._now()
         chosen = entry.choices() if fold == REFIT else {}

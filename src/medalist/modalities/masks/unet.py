@@ -14,7 +14,7 @@ from medalist.modalities.masks.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
 from medalist.training.job import Fit, Job
-from medalist.training.torch_pace import core_seconds
+from medalist.training.pace import core_seconds
 
 PIXELS_A_CORE_SECOND = 700_000
 """How fast it trains."""

@@ -12,7 +12,7 @@ from medalist.training.recipe import Planner, Situation
 
 SIGNALS = "signals"
 EMBEDDINGS = "sound-embeddings"
-SOUND_ENCODER = Encoder("openai/whisper-tiny", "sound", 151, "apache-2.0")
+SOUND_ENCODER = Encoder("openai/whisper-tiny", "sound", 151, "Apache-2.0")
 _SOURCES = f"{__name__}.sources"
 _SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 _SUMMARY_BYTES = 20_000

@@ -8,6 +8,7 @@ from msgspec import structs
 from medalist.features.view import numbered
 from medalist.modalities.signals import EMBEDDINGS, SIGNALS, SOUND_ENCODER
 from medalist.modalities.signals.sources.origins import origins
+from medalist.training.pretrained.heads import MOST_KERNEL_ROWS
 from medalist.training.pretrained.speed import encoding_power
 from medalist.training.recipe import Claim, Offer, Recipe, Situation
 
@@ -20,8 +21,6 @@ NESTED_ROWS_A_SECOND = 25
 ENCODING_SHARE = 0.4
 CLIPS_A_SECOND = 150
 """What a core embeds of the shortest excerpts, with a margin."""
-FEWEST_HEAD_NETWORK_ROWS = 8000
-"""A kernel learns from no more rows than these."""
 FOREST: dict[str, Any] = {"extra_trees": True, "trees": 200}
 BOOSTED: dict[str, Any] = {"leaves": 15, "learning_rate": 0.08, "feature_fraction": 0.15, "extra_trees": True}
 
@@ -56,7 +55,7 @@ def _offer(situation: Situation, position: int, kind: str, signals: int) -> Offe
         own("signal-network", 6).claiming(
             folds=folds if is_small else min(folds, max(MOST_NETWORK_FOLDS, situation.cpus))
         ),
-        *head("frozen-encoder", 0.5, spare=situation.train_count < FEWEST_HEAD_NETWORK_ROWS),
+        *head("frozen-encoder", 0.5, spare=situation.train_count < MOST_KERNEL_ROWS),
         on_summary("lightgbm", 1, BOOSTED, spare=True),
         on_summary("linear", 0.3, {}, spare=True),
     ]

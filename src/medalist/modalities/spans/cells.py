@@ -49,7 +49,8 @@ def read(sources: Sources) -> Marked:
     limits.require_within(
         LONGEST_TEXT, lengths.max(), train.label, f"characters in a text of {column!r}", "Split it into several rows."
     )
-    hints = _start_hints(train, texts, answers)
+    starts = _column_of_starts(train, texts, answers)
+    hints = _whole_numbers(train.frame[starts]).to_list() if starts else [None] * len(texts)
     runs = [_locate(*each) for each in zip(texts, answers, hints, strict=True)]
     covered, blank = np.array([run[:, 1].sum() for run in runs]), answers.is_null().to_numpy()
     left_out = {f"the answer is not in its {column}": ~blank & (covered == 0)}
@@ -58,7 +59,7 @@ def read(sources: Sources) -> Marked:
         left_out["the answer is blank"] = blank
     else:
         decisions.append(Decision("blank answers", "the text holds no answer", f"{blank.mean():.0%} are blank", True))
-    form = RegionForm("span", column, SECONDS_A_ROW + SECONDS_A_CHARACTER * float(lengths.mean()), {})
+    form = RegionForm("span", column, SECONDS_A_ROW + SECONDS_A_CHARACTER * float(lengths.mean()), {"starts": starts})
     return Marked(form, Regions.of(runs, 1), (covered / lengths.clip(1))[:, None], left_out, decisions)
 
 
@@ -105,7 +106,7 @@ def _names_files(cells: pl.Series) -> bool:
     return suffixes.is_in(list(attachment_suffixes())).sum() > len(cells) / 2
 
 
-def _start_hints(train: Table, texts: pl.Series, answers: pl.Series) -> list[int | None]:
+def _column_of_starts(train: Table, texts: pl.Series, answers: pl.Series) -> str | None:
     """Where a column gives each answer's place, it tells apart the times that a text repeats it."""
     rows = answers.is_not_null().arg_true().head(SAMPLED_ROWS)
     for cells in train.frame:
@@ -113,8 +114,8 @@ def _start_hints(train: Table, texts: pl.Series, answers: pl.Series) -> list[int
             examples = zip(texts.gather(rows), answers.gather(rows), starts, strict=True)
             hits = sum(answer in text[max(at - SLACK, 0) : at + len(answer) + SLACK] for text, answer, at in examples)
             if hits > LEAST_CONTAINED * len(rows):
-                return _whole_numbers(cells).to_list()
-    return [None] * len(texts)
+                return cells.name
+    return None
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series:

@@ -167,7 +167,9 @@ def token_hash(token: str) -> int:
 def _state(source: Source) -> State:
     schema, train = source.schema, source.rows.main[: source.train_count]
     assert schema.regions
-    others = [name for name in schema.names("category", "text", "number") if name != schema.regions.column]
+    # With no test rows, nothing else says that the answer's place will not be given.
+    unread = {schema.regions.column, schema.regions.traits.get("starts")}
+    others = [name for name in schema.names("category", "text", "number") if name not in unread]
     few = [name for name in others if train[name].n_unique() <= min(MOST_CATEGORIES, len(train) / 4)]
     # A question may repeat often enough to be read as a category.
     spaced = [name for name in schema.names("category") if train[name].str.contains(" ").sum() > len(train) / 2]

@@ -14,8 +14,11 @@ WITHOUT_BFLOAT16 = 0.35
 
 def encoding_power(situation: Situation) -> float:
     """In seconds of one core that has bfloat16, as an AMD Zen 4 or an Intel Sapphire Rapids has."""
-    cores = CORES_A_GPU * situation.gpus or situation.cpus * (1 if _has_bfloat16() else WITHOUT_BFLOAT16)
-    return max(situation.seconds - STARTING_SECONDS, 0) * cores
+    return max(situation.seconds - STARTING_SECONDS, 0) * usual_cores(situation.cpus, situation.gpus)
+
+
+def usual_cores(cpus: int, gpus: int) -> float:
+    return CORES_A_GPU * gpus or cpus * (1 if _has_bfloat16() else WITHOUT_BFLOAT16)
 
 
 @cache

@@ -16,8 +16,9 @@ from medalist.modalities.spans.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
 from medalist.training.job import Fit, Job
+from medalist.training.pace import core_seconds
+from medalist.training.pretrained import tuning
 from medalist.training.pretrained.loading import folder_of, transformers
-from medalist.training.torch_pace import core_seconds
 
 TOKENS_A_WINDOW = 160
 OTHER_WINDOW_SHARE = 0.3
@@ -53,7 +54,7 @@ class Weights(Struct, frozen=True, dict=True):
     @cached_property
     def network(self) -> Pointer:
         network = Pointer(self.pretrained, self.layers)
-        network.load_state_dict({name: torch.tensor(array) for name, array in self.tensors.items()}, strict=False)
+        tuning.import_tuned(network, self.tensors)
         return network.to(torch_loop.best_device()).eval()
 
 
@@ -99,10 +100,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         own_loss=True,
     )
     torch_loop.train(network, batch, job, schedule)
-    trained = {
-        name: each.detach().half().cpu().numpy() for name, each in network.named_parameters() if each.requires_grad
-    }
-    return Fit(Weights(settings.pretrained, layers, skipped, trained))
+    return Fit(Weights(settings.pretrained, layers, skipped, tuning.export_tuned(network)))
 
 
 @torch.no_grad()
