@@ -10,11 +10,13 @@ from pathlib import Path
 
 import msgspec
 
-from medalist.engine.execution.orders import ENCODING, Order, Reply
+from medalist.engine.execution.orders import ENCODING, Order, Reply, Train
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+LONG_SECONDS = 60
+"""Once such a unit takes the last core, idle processes give their memory back. They are quick to start again."""
 HUNG = Reply("it ran far past its time and was stopped")
 STOPPED = Reply("the workers were stopped")
 
@@ -38,6 +40,8 @@ class Processes:
             else:
                 process = _Process((order.runtime, gpu), self._cpus, log)
             self._busy.append(process)
+            if isinstance(order, Train) and order.seconds > LONG_SECONDS and len(self._busy) >= self._cpus:
+                self._release_idle()
         reply = process.ask(order, patience)
         with self._lock:
             self._busy.remove(process)
@@ -52,8 +56,11 @@ class Processes:
             self._closed = True
             for process in self._idle + self._busy:
                 process.kill()
-            while self._idle:
-                self._idle.pop().release()
+            self._release_idle()
+
+    def _release_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().release()
 
 
 class _Process:

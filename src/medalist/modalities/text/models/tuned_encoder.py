@@ -21,8 +21,8 @@ from medalist.training.pretrained.running import encoded
 TOKEN_LIMITS = (32, 48, 64, 96, 128, 192, 256, 384, MOST_TOKENS)
 WISHED_EPOCHS, LEAST_KEPT_EPOCHS = 1.5, 0.55
 """Texts are cut until there is time for the first, or for that share of what the shortest cut would allow."""
-HURRIED_FROZEN_SHARE = 0.34
-"""Of the layers, where the time is short of the settings' epochs."""
+HURRIED_FROZEN_SHARE, RUSHED_FROZEN_SHARE = 0.34, 0.5
+"""Of the layers, where the time is short of the settings' epochs, and of one."""
 SAMPLED_ROWS = 1000
 TIMED_ON_A_CPU, TIMED_ELSEWHERE = (16, 32), (32, 256)
 """Rows and tokens. A GPU takes as long for a small batch as for a full one."""
@@ -82,13 +82,13 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     tuning.drop_dropout_on_a_cpu(network)
     most_tokens, epochs = _affordable(job, settings, network)
     if epochs < settings.epochs:
-        tuning.freeze_below(network.encoder.model, HURRIED_FROZEN_SHARE)
+        tuning.freeze_below(network.encoder.model, HURRIED_FROZEN_SHARE if epochs > 1 else RUSHED_FROZEN_SHARE)
     rows = np.union1d(job.train, job.valid)
     tokens = network.encoder.tokenise(job.view.texts(rows), most_tokens, network.paired)
     lengths = np.zeros(len(job.targets), np.int64)
     lengths[rows] = tokens.lengths
     size = settings.batch_size or int(
-        np.clip(min(BATCH_TOKENS / lengths[rows].mean(), len(rows) / FEWEST_STEPS), 16, 96)
+        np.clip(min(BATCH_TOKENS / lengths[rows].mean(), len(rows) / FEWEST_STEPS), 16, 64)
     )
     depth = max(len(tuning.layers_of(network.encoder.model)), 6)
     rate = (settings.learning_rate or 0.2 * math.sqrt(size / 32 / depth)) / network.encoder.width

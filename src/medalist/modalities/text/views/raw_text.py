@@ -13,6 +13,7 @@ from medalist.modalities.text.views.cleaning import CONTEXT_BREAK, Cleaner, Sett
 # Encoders read a few hundred tokens at most.
 LONGEST_CELL = 3000
 MOST_CONTEXT_COLUMNS, LONGEST_CONTEXT = 3, 80
+WORD = r"\p{L}{3}|[\p{Han}\p{Hangul}]"
 
 
 class State(Struct, frozen=True):
@@ -49,7 +50,7 @@ def transform(state: State, rows: Rows) -> View:
 
 
 def context(schema: Schema, known: pl.DataFrame) -> tuple[str, ...]:
-    """The categories that are spelt with letters, those that say most first."""
-    worded = [name for name in schema.names("category") if known[name].str.contains(r"\p{L}").any()]
+    """The categories that are words, those that say most first. Codes such as A47 are left to the table's models."""
+    worded = [name for name in schema.names("category") if known[name].str.contains(WORD).any()]
     varied = sorted((name for name in worded if known[name].n_unique() > 1), key=lambda name: -known[name].n_unique())
     return tuple(varied[:MOST_CONTEXT_COLUMNS])
