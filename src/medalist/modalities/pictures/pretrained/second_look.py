@@ -25,12 +25,12 @@ from medalist.training.pretrained.running import encoded
 from medalist.training.readout import choose_sharpness, read_heads
 
 LEAST_MARGIN = 1e-6
-MOST_MISTAKES = 0.4
+MOST_MISTAKES = 0.3
 """For each row in doubt. With more, size is not why pictures are mistaken, and none is looked at again."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    share: Share = 0.14
+    share: Share = 0.18
     """Of the rows, those that are looked at again."""
     zoom: Positive = 1.55
 
