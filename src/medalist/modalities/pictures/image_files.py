@@ -63,8 +63,7 @@ def decode(
                 )
                 pixels[row] = np.asarray(fitted).reshape(shape)
 
-    # Small images spend their time in Python, where threads only contend.
-    map_chunks(decode_chunk, len(paths), threads if height * width > 48 * 48 else 1, DECODED_ROWS)
+    map_chunks(decode_chunk, len(paths), threads, DECODED_ROWS)
     return pixels, broken
 
 

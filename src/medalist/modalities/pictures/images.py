@@ -46,6 +46,8 @@ class State(Struct, frozen=True):
         """The pictures, and which of the files could not be read."""
         from medalist.modalities.pictures.image_files import decode
 
+        # Small files spend their time in Python, where threads only contend.
+        threads = threads if math.prod(self.full_size or size) > 48 * 48 else 1
         return decode(paths, (*size, self.shape[2]), threads, self.ranges, stretch=self.full_size is None)
 
 
