@@ -74,6 +74,7 @@ def test_the_encoder_suits_the_language_and_the_hardware():
     many = {"rows": 20_000, "seconds": 1200}
     assert "MiniLM" in encoders("text", **many)[0] and "mpnet" in encoders("text", **many, gpus=1)[0]
     assert encoders("pixel", shape=(32, 32, 3), **many) == ["facebook/dinov2-small"]
+    assert encoders("pixel", shape=(32, 32, 3), rows=20_000, seconds=200) == ["microsoft/resnet-18"]
     assert encoders("pixel", shape=(32, 32, 3), **many, gpus=1) == ["facebook/dinov2-base"]
 
 

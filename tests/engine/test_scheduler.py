@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from contests import binary_contest
+from msgspec import structs
 
 from medalist import storage
 from medalist.api.inspection import understood
+from medalist.competition.schema import Column, Schema
 from medalist.engine.execution.orders import BuildView, Fetch, Order, Reply, Train
 from medalist.engine.execution.workers import Outcome
 from medalist.engine.folder.own_code import OwnCode
@@ -23,8 +25,9 @@ from medalist.engine.scheduling.scheduler import Scheduler
 from medalist.engine.scheduling.work_queue import WorkQueue
 from medalist.engine.session import Session
 from medalist.planning.machines import Machine
-from medalist.planning.plan import Needs, Plan
-from medalist.training.recipe import Claim, Recipe
+from medalist.planning.plan import Needs, Plan, make_plan
+from medalist.planning.variations import tuned_settings
+from medalist.training.recipe import Claim, Recipe, Situation
 
 HOUR = 3600
 
@@ -102,14 +105,14 @@ def session(tmp_path_factory):
 
 @pytest.fixture
 def schedule(session, tmp_path):
-    def schedule(recipes, machine, seconds=None, fixed=True):
+    def schedule(recipes, machine, seconds=None, fixed=True, budget=HOUR):
         folder, workers = RunFolder(tmp_path / "run"), PretendWorkers(session.problem, machine, seconds or {})
         with session.opened(folder, 0, machine.cpus) as publisher:
             queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now, Needs({"photos": "encoder"}))
             queue.extend(recipes)
-            parts = FollowUps(queue, HOUR, {}, False, fixed), workers, session.blender(folder, session.problem.weight)
-            progress = Progress(HOUR, quiet=True)
-            Scheduler(Plan(recipes), queue, *parts, publisher, progress, 1, lambda: workers.now, at_once).run(HOUR)
+            parts = FollowUps(queue, budget, {}, False, fixed), workers, session.blender(folder, session.problem.weight)
+            progress = Progress(budget, quiet=True)
+            Scheduler(Plan(recipes), queue, *parts, publisher, progress, 1, lambda: workers.now, at_once).run(budget)
         return workers, queue, publisher.record
 
     return schedule
@@ -190,6 +193,29 @@ def test_a_fetch_that_fails_or_never_ends_costs_only_its_own_models(schedule, tm
 def test_memory_limits_what_runs_at_once(schedule):
     workers, _, record = schedule([trees("large", memory=4e9)], Machine(8, 0, memory=9e9), {"large": 10})
     assert most_at_once(workers.turns) == 2 and record.cv_folds == 4
+
+
+def test_a_night_on_a_large_machine_is_spent_on_every_fold_slower_boosters_and_a_second_layer(schedule, session):
+    columns = tuple(Column(f"c{at}", "number", "") for at in range(40))
+    situation = Situation(Schema("train", columns), session.problem.task, 300_000, 100_000, 4, 8 * HOUR, 32)
+    plan, brief = (make_plan(structs.replace(situation, seconds=each), {}, []).recipes for each in (8 * HOUR, 10))
+    workers, queue, record = schedule(plan, Machine(32, 0), budget=8 * HOUR, fixed=False)
+    assert all(queue.planned(recipe.name).validated_folds == 4 for recipe in plan if not recipe.claim.spare)
+    assert sum((turn.ended - turn.began) * turn.order.cores for turn in workers.turns) > 0.8 * 32 * 8 * HOUR
+    assert record.cv_folds == 4 and workers.now < 1.03 * 8 * HOUR and queue.starved() == []
+    assert plan[0].settings["learning_rate"] <= brief[0].settings["learning_rate"] / 4
+    assert any(recipe.inputs for recipe in plan) and not any(recipe.inputs for recipe in brief)
+
+
+def test_optuna_climbs_toward_the_settings_that_did_well():
+    choices = {"leaves": (4, 8, 15, 31), "skip": (("cross",), ("cycle",)), "l2": (0.0, 1.0)}
+    trials = [
+        ({"leaves": leaves, "skip": skip}, abs(leaves - 15))
+        for leaves in choices["leaves"] * 3
+        for skip in choices["skip"]
+    ]
+    tried = [tuned_settings(choices, trials, seed) for seed in range(5)]
+    assert sum(each["leaves"] == 15 for each in tried) >= 4 and all(each.keys() == choices.keys() for each in tried)
 
 
 def test_follow_ups_that_gain_nothing_end_the_run_early(schedule):

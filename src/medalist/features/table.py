@@ -11,6 +11,8 @@ TABLE = "table"
 """The name of the view."""
 USUALLY_SKIPPED = ("cross", "cycle", "level")
 """The families that a model leaves out unless it is told otherwise, as they are mostly noise beside numbers."""
+VALUE = "value"
+"""The family of numbers as keys, which a model reads only if it asks for them."""
 PREDICTED, EMBEDDED, DRIFTING = "model", "embedding", "drifting"
 """Families that no step makes: other models' predictions, other views' vectors, and `FeatureTable.drifting`."""
 
@@ -26,6 +28,18 @@ class Origin(Struct, frozen=True):
     """Of a key: how many codes it has."""
 
 
+class Neighbours(Struct, frozen=True):
+    """For each row, the training rows that are most like it, nearest first. A training row is among its own."""
+
+    rows: np.ndarray
+    likeness: np.ndarray
+    related: bool
+    """Rows come in groups or in time, so one may not hear from its own part of them."""
+
+    def joined_to(self, table: FeatureTable, name: str) -> FeatureTable:
+        return structs.replace(table, neighbours=self)
+
+
 class FeatureTable(Struct, frozen=True):
     numbers: np.ndarray
     """(rows, numbers) float32, NaN where missing."""
@@ -37,12 +51,13 @@ class FeatureTable(Struct, frozen=True):
     """Names of the columns that no model may read."""
     drifting: frozenset[str] = frozenset()
     """Names of the numbers that leave their range as time passes. A model may skip them as the family `drifting`."""
+    neighbours: Neighbours | None = None
 
     def numbers_outside(self, families: Collection[str]) -> np.ndarray:
         return self._usable(self.number_origins, families)
 
-    def keys_outside(self, families: Collection[str]) -> np.ndarray:
-        return self._usable(self.key_origins, families)
+    def keys_outside(self, families: Collection[str], values: bool = False) -> np.ndarray:
+        return self._usable(self.key_origins, families if values else {*families, VALUE})
 
     def with_numbers(self, name: str, family: str, numbers: np.ndarray) -> FeatureTable:
         origins = [Origin(f"{name} {index}", (f"{family} {name}",), family) for index in range(numbers.shape[1])]

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from medalist.errors import InputError
+from medalist.features.table import EMBEDDED, FeatureTable
 from medalist.registry import imported, offered
 
 if TYPE_CHECKING:
@@ -60,6 +61,9 @@ class Embedding(Struct, frozen=True):
     @property
     def columns(self) -> np.ndarray:
         return self.vectors if self.summary is None else self.summary
+
+    def joined_to(self, table: FeatureTable, name: str) -> FeatureTable:
+        return table.with_numbers(name, EMBEDDED, self.columns)
 
 
 class Shown(Protocol):

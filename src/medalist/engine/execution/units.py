@@ -18,7 +18,7 @@ from medalist.engine.execution.orders import BuildView, Fetch, Order, Predict, P
 from medalist.engine.folder.record import Problem, UnitResult, ViewNotes
 from medalist.engine.folder.store import RunFolder, replace_value
 from medalist.errors import InputError
-from medalist.features.table import EMBEDDED, PREDICTED, FeatureTable
+from medalist.features.table import PREDICTED, FeatureTable
 from medalist.features.view import Source, find_view, split_view_name
 from medalist.registry import offered
 from medalist.training.clock import Clock
@@ -177,7 +177,7 @@ def _read_by(recipe: Recipe, path_of: Callable[[str], Path], predictions: list[n
     for name, values in zip(recipe.inputs, predictions, strict=True):
         view = view.with_numbers(name, PREDICTED, values)
     for name in recipe.embeddings:
-        view = view.with_numbers(name, EMBEDDED, _view(path_of(name)).columns)
+        view = _view(path_of(name)).joined_to(view, name)
     return view
 
 

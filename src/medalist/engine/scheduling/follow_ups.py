@@ -9,7 +9,7 @@ from msgspec import structs
 
 from medalist.engine.scheduling.recipe_state import RecipeState
 from medalist.engine.scheduling.work_queue import WorkQueue
-from medalist.planning.variations import choices_for, varied_settings
+from medalist.planning.variations import FEWEST_TRIALS, choices_for, tuned_settings, varied_settings
 
 PATIENCE = 6
 """After this many follow-ups in a row that gain nothing, the run stops early."""
@@ -49,6 +49,7 @@ class FollowUps:
         self._patience = round(PATIENCE * max(seconds / PATIENT_SECONDS, 1) ** 0.4)
         self._children: Counter[str] = Counter()
         self._weights: dict[str, float] = {}
+        self._errors: dict[str, float] = {}
         self._best: tuple[np.ndarray, np.ndarray] | None = None
         self._added: list[RecipeState] = []
         self._since_gain = 0
@@ -63,9 +64,9 @@ class FollowUps:
         latest = self._added[len(self._added) - self._since_gain :]
         return bool(latest) and all(entry.complete or entry.stop == "useless" for entry in latest)
 
-    def hear(self, weights: dict[str, float], rows: np.ndarray, losses: np.ndarray) -> None:
-        """Take in the latest blend, and its loss on each of the rows that it was validated on."""
-        self._weights = weights
+    def hear(self, weights: dict[str, float], errors: dict[str, float], rows: np.ndarray, losses: np.ndarray) -> None:
+        """Take in each model's weight and error, and the blend's loss on each of the rows that it was validated on."""
+        self._weights, self._errors = weights, errors
         best_rows, best_losses = self._best or (rows, np.full(len(rows), np.inf))
         # Blends differ in their folds, and only the rows that both have can compare them.
         _, ours, theirs = np.intersect1d(rows, best_rows, assume_unique=True, return_indices=True)
@@ -126,10 +127,24 @@ class FollowUps:
         parent, _, free = max(parents, key=lambda each: each.weight / (1 + self._children[each.entry.recipe.name]))
         recipe, number = parent.recipe, len(self._queue.entries)
         self._children[recipe.name] += 1
-        settings = varied_settings(recipe, choices_for(recipe, self._settings), number)
+        choices, trials = choices_for(recipe, self._settings), self._trials(parent)
+        # Optuna seeks the best model, and chance finds the unlike ones that a blend needs too.
+        if len(trials) >= FEWEST_TRIALS and len(trials) % 2:
+            settings = recipe.settings | tuned_settings(choices, trials, number)
+        else:
+            settings = varied_settings(recipe, choices, number)
         variant = structs.replace(recipe, name=f"{recipe.family}-{number}", settings=settings, seed=FIRST_SEED + number)
         cost = float(np.clip(VARIANT_STRETCH * parent.cost, VARIANT_SHARE * free, MOST_VARIANT_SHARE * free))
         return self._queue.add(variant.claiming(spare=True), cost / (len(parent.required) * recipe.claim.threads))
+
+    def _trials(self, entry: RecipeState) -> list[tuple[dict[str, Any], float]]:
+        """The settings and errors of the models that differ from it in their settings alone."""
+
+        def kind(each: RecipeState) -> tuple[object, ...]:
+            return each.recipe.family, each.recipe.views, each.recipe.sources, each.validated_folds
+
+        kin = [each for name, each in self._queue.entries.items() if name in self._errors and kind(each) == kind(entry)]
+        return [(each.recipe.settings, self._errors[each.recipe.name]) for each in kin]
 
     def _repeat(self, candidates: list[_Candidate]) -> RecipeState | None:
         candidates = [

@@ -175,7 +175,9 @@ class Scheduler:
             blended = edition.blended
             self._ensemble = blended.ensemble
             weights = {model.name: model.weight for model in blended.models}
-            self.follow_ups.hear(weights, blended.ensemble.rows, blended.losses)
+            sign = -1 if self.publisher.record.higher_is_better else 1
+            errors = {model.name: sign * model.cv for model in blended.models if model.cv is not None}
+            self.follow_ups.hear(weights, errors, blended.ensemble.rows, blended.losses)
             used = sum(model.weight > 0 for model in blended.models)
             self.progress.say(f"blend of {used}: {self.publisher.record.metric} {_figure(blended.estimate.cv)}", "bold")
 

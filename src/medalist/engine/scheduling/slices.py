@@ -46,7 +46,7 @@ def for_unit(entry: RecipeState, fold: int, cores: int, seconds_left: float) -> 
     """No more than lets the recipe's other units finish too. None where it should not start."""
     if entry.complete:
         # An optional refit that is rushed would be worse than the folds that it dilutes.
-        fits = seconds_left >= REFIT_STRETCH * entry.usual_seconds
+        fits = seconds_left >= entry.usual_seconds
         return REFIT_STRETCH * max(unit.allowed_seconds for unit in entry.done.values()) if fits else None
     turns = math.ceil(len(entry.waiting) / max(cores // entry.recipe.claim.threads, 1))
     turns += REFIT in entry.waiting and fold != REFIT and entry.recipe.refit != "beside" and turns == 1

@@ -179,7 +179,10 @@ class WorkQueue:
         lanes, gpu = self.lanes, waiting[0].recipe.claim.gpu
         core_seconds = seconds_left * lanes.width(gpu)
         blocked: list[Recipe] = []
-        for entry in sorted(waiting, key=lambda entry: (entry.is_hog(core_seconds), entry.is_unstarted_spare)):
+        # An optional refit waits for the planned models, which may take its place in the blend.
+        for entry in sorted(
+            waiting, key=lambda each: (each.is_hog(core_seconds), each.is_unstarted_spare, each.complete)
+        ):
             recipe = entry.recipe
             if entry.is_unstarted_spare and any(not other.claim.spare for other in blocked):
                 break

@@ -3,10 +3,8 @@
 from medalist.features.view import ViewSpec
 from medalist.metrics.regions import AnswerKind
 from medalist.training.family import NETWORK, Family
-from medalist.training.pretrained.choice import Encoder
 from medalist.training.recipe import Planner
 
-ENCODER = Encoder("microsoft/resnet-18", "pictures", 47, "Apache-2.0")
 OFFERS = (
     AnswerKind(
         "mask",
@@ -17,7 +15,6 @@ OFFERS = (
     ),
     Planner(f"{__name__}.recipes:offers", regions="mask"),
     ViewSpec("mask-pictures", f"{__name__}.view"),
-    ENCODER,
     Family(
         name="unet",
         views=("mask-pictures",),

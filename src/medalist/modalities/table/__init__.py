@@ -3,7 +3,7 @@
 from typing import Any
 
 from medalist.features.steps import Step
-from medalist.features.table import TABLE
+from medalist.features.table import TABLE, VALUE
 from medalist.features.view import ViewSpec
 from medalist.modalities.table.ranges import RANGES
 from medalist.training.family import NETWORK, Family
@@ -41,6 +41,7 @@ def _step(name: str, module: str, *makes: str, on_request: bool = False) -> Step
 OFFERS = (
     Planner(f"{__name__}.recipes:offers"),
     ViewSpec(TABLE, f"{__name__}.view", view_type="medalist.features.table:FeatureTable"),
+    ViewSpec("neighbours", f"{__name__}.neighbours", view_type="medalist.features.table:Neighbours"),
     _step("columns", "columns", "plain", "date", "cycle", "part", "level"),
     _step("cross", "crosses"),
     _step("colour", "colours"),
@@ -52,6 +53,7 @@ OFFERS = (
     _step("neighbourhood", "neighbourhoods", on_request=True),
     _step("imputed", "imputed"),
     _step("groups", "groups", "count", "cross", "aggregate"),
+    _step("value", "values", "count", VALUE),
     _step("total", "totals"),
     _step("lag", "lags"),
     _family("lightgbm", "Leaf-wise boosted trees", copies=4, reads_other_kinds=True),

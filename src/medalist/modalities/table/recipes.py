@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from msgspec import structs
-
 from medalist.competition.schema import Kind
 from medalist.metrics.task import total_width
+from medalist.modalities.table import sizes
 from medalist.training.recipe import LARGE_ROWS, Claim, Offer, Recipe, Situation
 
 TABLE_KINDS: tuple[Kind, ...] = ("number", "category", "datetime", "text", "colour")
-CELLS_A_SECOND = 250_000
-"""Roughly how many cells a core can boost to convergence in a second, for each tree a round."""
 
 MANY_CLASSES = 30
 """From here on, a centre for each class leads the plan."""
@@ -20,9 +17,6 @@ ITERATED_CELLS_A_SECOND = 50_000
 """How many probabilities such a model can learn for each core-second of the budget."""
 JUDGED_CELLS_A_SECOND = 300_000
 """How many of a model's out-of-fold probabilities the blends can go over, for each second of the budget."""
-
-LARGE_WEIGHTS = {"lightgbm": 2.0, "network": 1.0, "lightgbm-deep": 1.0}
-"""The models for a table that is large for its budget. Each is slow even to start, so there are few."""
 
 CROSSED: dict[str, Any] = {"skip": ("cycle",)}
 LEAN: dict[str, Any] = {"skip": ("cross", "cycle", "level", "aggregate", "text", "drifting")}
@@ -41,7 +35,7 @@ def offers(situation: Situation) -> list[Offer]:
         plan.insert(1, Recipe("joint-kernel", "joint-kernel", "table", claim=Claim(3), refit="only"))
     # Of several texts, the table holds how alike they are.
     if len(schema.names(*TABLE_KINDS)) > len(texts[:1]) or schema.side_columns:
-        return [Offer(plan, probes=plan[:1])]
+        return [Offer(plan, probes=plan[:1], view_shares={sizes.NEIGHBOURS: sizes.NEIGHBOURS_SHARE_FOR_CLASSES})]
     summarised = [recipe.claiming(weight=0.3, spare=True) for recipe in plan if texts and recipe.name == "lightgbm"]
     return [Offer(plan, extras=summarised)] if texts or not situation.named else []
 
@@ -50,7 +44,7 @@ def recipes(situation: Situation) -> list[Recipe]:
     schema = situation.schema
     categorical = len(schema.names("category")) > 4 * len(schema.names("number"))
     plan = _for_categories() if categorical else _for_numbers()
-    plan = _within_reach(plan, situation, second="catboost" if categorical else "network")
+    plan = _within_reach(plan, situation, categorical)
     if max(situation.task.class_counts) >= MANY_CLASSES or "discriminant" in situation.named:
         return _for_many_classes(plan, situation)
     return plan
@@ -108,24 +102,17 @@ def _recipe(name: str, settings: dict[str, Any], weight: float = 1, spare: bool 
     return Recipe(name, name.partition("-")[0], "table", settings, Claim(weight, spare))
 
 
-def _within_reach(plan: list[Recipe], situation: Situation, second: str) -> list[Recipe]:
+def _within_reach(plan: list[Recipe], situation: Situation, categorical: bool) -> list[Recipe]:
     """Where the budget cannot carry every model, a few that converge beat many that do not."""
-    trees = sum(count if count > 2 else 1 for count in situation.task.class_counts)
-    cells = situation.train_count * (10 + len(situation.schema.names(*TABLE_KINDS)))
-    boosts = situation.core_seconds * CELLS_A_SECOND / (cells * trees)
+    boosts = sizes.boosts(situation, len(situation.schema.names(*TABLE_KINDS)))
     if total_width(situation.task.class_counts) > 12 and boosts < 60 and not situation.named:
         # Boosters grow a tree for each class; the others learn all of a target's classes at once.
         return [recipe for recipe in plan if recipe.family not in {"lightgbm", "catboost"}]
-    if boosts > 25:
-        return plan
-    folds = None if boosts > 15 else min(situation.cpus, situation.fold_count)
-    if situation.train_count > LARGE_ROWS and boosts <= 15:
-        return [_for_many_rows(recipe, folds) for recipe in plan if situation.named or recipe.name in LARGE_WEIGHTS]
-    first = {"lightgbm", second, *situation.named}
-    return [recipe.claiming(folds=folds, spare=recipe.name not in first) for recipe in plan]
-
-
-def _for_many_rows(recipe: Recipe, folds: int | None) -> Recipe:
-    settings = recipe.settings | ({"leaves": 63} if recipe.name == "lightgbm" else {})
-    weight = LARGE_WEIGHTS.get(recipe.name, recipe.claim.weight)
-    return structs.replace(recipe, settings=settings, refit="never").claiming(weight=weight, folds=folds)
+    is_large = situation.train_count > LARGE_ROWS and boosts <= sizes.FEW_BOOSTS
+    if is_large or (situation.train_count >= sizes.MID_ROWS and not categorical):
+        plan = sizes.for_many_rows(plan, situation, boosts)
+    elif boosts <= 25:
+        folds = None if boosts > 15 else min(situation.cpus, situation.fold_count)
+        first = {"lightgbm", "catboost" if categorical else "network", *situation.named}
+        plan = [recipe.claiming(folds=folds, spare=recipe.name not in first) for recipe in plan]
+    return sizes.grown(plan, situation, boosts)

@@ -9,18 +9,22 @@ from medalist.training.pretrained.speed import encoding_power
 from medalist.training.recipe import Situation
 
 FAMILIES = {"frozen-encoder", "frozen-kernel", "second-look", "backbone"}
-LADDER = (
-    Encoder("facebook/dinov2-small", "pictures", 88, "Apache-2.0"),
-    Encoder("facebook/dinov2-base", "pictures", 346, "Apache-2.0"),
-    Encoder("facebook/dinov2-large", "pictures", 1218, "Apache-2.0"),
-)
+RESNET = Encoder("microsoft/resnet-18", "pictures", 47, "Apache-2.0")
+LADDER = {
+    Encoder("facebook/dinov2-large", "pictures", 1218, "Apache-2.0"): (1.5, 420),
+    Encoder("facebook/dinov2-base", "pictures", 346, "Apache-2.0"): (0.43, 420),
+    Encoder("facebook/dinov2-small", "pictures", 88, "Apache-2.0"): (0.11, 105),
+    RESNET: (0.025, 0),
+}
+"""With the seconds that one core takes for a picture of `USUAL_SIDE`, and the side that the budget must cover for it to
+be chosen. A large encoder also needs time to be tuned, and DINOv2 sees little in a very small picture."""
 SECONDS_A_MEGABYTE = 0.00125
-"""What one core takes for a picture of `USUAL_SIDE`, for each megabyte of the encoder."""
+"""For an encoder that is not among those."""
 LEAST_SECONDS = 25
 """In less, starting an encoder would take much of the run."""
 USUAL_SIDE, LEAST_USEFUL_SIDE = 224, 84
-MOST_SHARE, AMPLE_SHARE = 0.7, 0.2
-"""Of the budget: what encoding may take at the least useful side, and what a larger encoder may take at the usual."""
+MOST_SHARE = 0.7
+"""Of the budget, what encoding may take."""
 LARGEST_INK_SIDE = 48
 """Grey pictures up to this size are digits, characters or icons, on which a network from nothing does better."""
 SAMPLED_FILES = 12
@@ -50,17 +54,15 @@ def is_asked_for(situation: Situation) -> bool:
 def prospect(situation: Situation, column: Column) -> Prospect | None:
     """None if there is to be no encoder."""
     pictures = (situation.train_count + situation.test_count) * len(situation.schema.special)
-    for place, encoder in reversed(list(enumerate(LADDER))):
-        if name := situation.pretrained.choose("pictures", encoder.name):
-            chosen = next((each for each in situation.pretrained.named if each.name == name), encoder)
-            found = Prospect(
-                name, pictures * chosen.megabytes * SECONDS_A_MEGABYTE / max(encoding_power(situation), 1e-9)
-            )
-            if not place or found.reading <= AMPLE_SHARE:
-                has_time = situation.seconds >= LEAST_SECONDS and found.is_affordable
-                return (
-                    found if is_asked_for(situation) or (has_time and _holds_photographs(situation, column)) else None
-                )
+    named = next((each for each in situation.pretrained.named if each.reads == "pictures"), None)
+    rungs = (
+        {named: (LADDER[named][0] if named in LADDER else named.megabytes * SECONDS_A_MEGABYTE, 0)} if named else LADDER
+    )
+    for encoder, (seconds, least_side) in rungs.items():
+        found = Prospect(encoder.name, pictures * seconds / max(encoding_power(situation), 1e-9))
+        if found.side_within(MOST_SHARE) >= least_side and situation.pretrained.choose("pictures", encoder.name):
+            has_time = situation.seconds >= LEAST_SECONDS and found.is_affordable
+            return found if is_asked_for(situation) or (has_time and _holds_photographs(situation, column)) else None
     return None
 
 

@@ -11,6 +11,7 @@ from medalist.features.steps import require_families
 from medalist.features.table import PREDICTED, USUALLY_SKIPPED, FeatureTable, Origin
 from medalist.features.target_means import TargetMeans
 from medalist.modalities.table.models.formulas import Formulas
+from medalist.modalities.table.models.neighbour_targets import NeighbourTargets
 from medalist.modalities.table.models.scaling import Scaling, learn_scaling
 from medalist.training.bounds import Count, Positive
 from medalist.training.job import Job, NothingToLearn
@@ -18,6 +19,7 @@ from medalist.training.job import Job, NothingToLearn
 MOST_ONE_HOT_LEVELS = 32
 FEWEST_ONE_HOT_ROWS = 4
 SCREENED_ROWS = 20_000
+NEIGHBOURS = Origin("neighbours", ("targets of similar rows",), "neighbours")
 ALWAYS_KEPT = {"plain", "date", PREDICTED}
 
 
@@ -30,6 +32,8 @@ class FeatureChoice(Struct, frozen=True, forbid_unknown_fields=True):
     """How many average rows are added to each level when its target is averaged."""
     most_features: Count = 500
     """Past this many numbers, the derived ones that say least about the fold's training targets are dropped."""
+    values: bool = False
+    """Also read as keys the numbers whose exact values matter."""
 
     def __post_init__(self) -> None:
         require_families(self.skip)
@@ -46,10 +50,19 @@ class Design(Struct, frozen=True):
     """(columns, 2): the key and level that each column marks."""
     scaling: Scaling | None = None
     formulas: Formulas | None = None
+    neighbour_targets: NeighbourTargets | None = None
 
     def matrix(self, table: FeatureTable, rows: np.ndarray) -> np.ndarray:
         means = self.target_means.encode(table.codes[rows][:, self.keys])
-        return self.finish(table, rows, np.hstack([table.numbers[rows][:, self.numbers], means]))
+        return self.finish(table, rows, self.measures(table, rows, means))
+
+    def measures(
+        self, table: FeatureTable, rows: np.ndarray, means: np.ndarray, own_parts: np.ndarray | None = None
+    ) -> np.ndarray:
+        columns = [table.numbers[rows][:, self.numbers], means]
+        if self.neighbour_targets and table.neighbours:
+            columns.append(self.neighbour_targets.columns(table.neighbours, rows, own_parts))
+        return np.hstack(columns)
 
     def finish(self, table: FeatureTable, rows: np.ndarray, measures: np.ndarray) -> np.ndarray:
         codes = table.codes[rows]
@@ -62,7 +75,9 @@ class Design(Struct, frozen=True):
         """Gains of an unscaled matrix's columns, shared among the user's columns that they derive from."""
         signals = self.target_means.means.shape[1]
         origins: list[Origin] = [table.number_origins[at] for at in self.numbers]
-        origins += [table.key_origins[at] for at in (*self.keys.repeat(signals), *self.coded, *self.one_hot[:, 0])]
+        origins += [table.key_origins[at] for at in self.keys.repeat(signals)]
+        origins += [NEIGHBOURS] * (self.neighbour_targets.width if self.neighbour_targets else 0)
+        origins += [table.key_origins[at] for at in (*self.coded, *self.one_hot[:, 0])]
         sources = [origin.sources for origin in origins]
         sources += [sources[left] + sources[right] for left, right in self.formulas.pairs] if self.formulas else []
         shares: dict[str, float] = defaultdict(float)
@@ -78,7 +93,7 @@ def learn_design(
     """The design, and the matrix of `job.train`, in which no row's encoding has seen its own target."""
     table, rows, known = job.view, job.train, job.known
     numbers = _screened(table, table.numbers_outside(choice.skip), rows, known.signals, choice.most_features)
-    keys, codes = table.keys_outside(choice.skip), table.codes[rows]
+    keys, codes = table.keys_outside(choice.skip, choice.values), table.codes[rows]
     levels = np.array([origin.levels for origin in table.key_origins], np.int64)
     simple = np.array([at for at in keys if table.key_origins[at].family != "cross"], np.int64)
     few = simple[levels[simple] <= MOST_ONE_HOT_LEVELS]
@@ -92,7 +107,9 @@ def learn_design(
     means, encoded = known.means(codes[:, keys], levels[keys], choice.smoothing)
     coded = few if reader == "trees" else few[:0]
     design = Design(numbers, keys, means, coded, np.array(one_hot, np.int64).reshape(-1, 2))
-    measures = np.hstack([table.numbers[rows][:, numbers], encoded])
+    if table.neighbours:
+        design = structs.replace(design, neighbour_targets=NeighbourTargets.of(known))
+    measures = design.measures(table, rows, encoded, known.parts)
     if reader == "smooth":
         drifting = [place for place, at in enumerate(numbers) if table.number_origins[at].name in table.drifting]
         design = structs.replace(design, scaling=learn_scaling(measures, tuple(drifting)))

@@ -19,6 +19,7 @@ from medalist.training.job import CurvePoint, Fit, Job
 
 CHECK_EVERY = 10
 FEW_VALUES = 32
+FEWEST_COLUMN_WISE_ROWS, LEAST_DENSITY = 12_000, 0.15
 
 
 class Settings(BoosterChoice, frozen=True):
@@ -50,7 +51,7 @@ def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
     design, matrix = learn_booster_design(job, settings)
     offsets = _offsets(matrix) if settings.extra_trees else np.zeros(matrix.shape[1], np.float32)
     matrix -= offsets
-    parameters = _parameters(job, settings, matrix.shape[1])
+    parameters = _parameters(job, settings, matrix.shape[1]) | _layout(matrix)
     train = lightgbm.Dataset(matrix, job.y[job.train], weight=job.weight[job.train], params=parameters)
     booster = lightgbm.Booster(parameters, train)
     valid = design.matrix(job.view, job.valid) - offsets
@@ -102,6 +103,13 @@ def _parameters(job: Job[FeatureTable], settings: Settings, columns: int) -> dic
         "max_bin": settings.bins,
         "extra_trees": settings.extra_trees,
     }
+
+
+def _layout(matrix: np.ndarray) -> dict[str, bool]:
+    """On many rows, each tree's few columns are read quickest one by one, unless they are nearly all zeros."""
+    if len(matrix) < FEWEST_COLUMN_WISE_ROWS or (matrix[:: len(matrix) // 1000] != 0).mean() < LEAST_DENSITY:
+        return {}
+    return {"force_row_wise": False, "force_col_wise": True, "is_enable_sparse": False}
 
 
 def _boost(booster: lightgbm.Booster, job: Job[FeatureTable], rate: float) -> float:

@@ -52,7 +52,7 @@ def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
     penalties = PENALTIES if len(job.valid) else (job.chosen.get("penalty", 10),)
     for penalty in penalties:
         began = job.clock.elapsed()
-        estimator.set_params(**({"C": 1 / penalty} if job.classes else {"alpha": 3 * penalty}))
+        estimator.set_params(alpha=penalty if job.classes else 3 * penalty)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             estimator.fit(matrix, job.y[job.train], job.weight[job.train])
         path.append(Weights(design, keys, settings.level_scale, *_coefficients(estimator, job.classes), job.classes))
