@@ -16,7 +16,7 @@ from medalist.validation.folds import Folds
 def source_of(columns, kind="stratified"):
     frame = pl.DataFrame(columns).cast(pl.Float64)
     fold = np.arange(len(frame)) % 5
-    folds = Folds(kind=kind, column=None, reason="", fold=fold, trains=fold != np.arange(5)[:, None], parts=fold)
+    folds = Folds(kind, None, "", fold, fold != np.arange(5)[:, None], fold, ())
     schema = Schema("train", tuple(Column(name, "number", "") for name in columns))
     return Source(schema, Rows(frame), len(frame), len(frame), folds, {}, 0, 2)
 

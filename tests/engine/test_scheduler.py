@@ -42,7 +42,8 @@ class Turn(NamedTuple):
 class PretendWorkers:
     """A unit takes its recipe's `seconds`, or else all of its slice."""
 
-    def __init__(self, problem, machine, seconds):
+    def __init__(self, problem, machine, seconds, budget):
+        self.budget = budget
         self.problem, self.machines, self.seconds = problem, [machine], seconds
         self.now, self.busy, self.turns = 0.0, [], []
 
@@ -59,6 +60,8 @@ class PretendWorkers:
 
     def wait(self, seconds):
         turn = min(self.busy, key=lambda turn: turn.ended, default=None)
+        # Far from the deadline, ticks in which nothing ends are skipped.
+        seconds = max(seconds, (self.budget - self.now) / 400)
         if turn is None or turn.ended > self.now + seconds:
             self.now += seconds
             return None
@@ -106,7 +109,7 @@ def session(tmp_path_factory):
 @pytest.fixture
 def schedule(session, tmp_path):
     def schedule(recipes, machine, seconds=None, fixed=True, budget=HOUR):
-        folder, workers = RunFolder(tmp_path / "run"), PretendWorkers(session.problem, machine, seconds or {})
+        folder, workers = RunFolder(tmp_path / "run"), PretendWorkers(session.problem, machine, seconds or {}, budget)
         with session.opened(folder, 0, machine.cpus) as publisher:
             queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now, Needs({"photos": "encoder"}))
             queue.extend(recipes)

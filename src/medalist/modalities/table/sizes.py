@@ -92,7 +92,8 @@ def grown(plan: list[Recipe], situation: Situation, affordable: float) -> list[R
         return plan
     inputs = tuple(recipe.name for recipe in first_layer)
     second = structs.replace(lead, name="lightgbm-second", inputs=inputs, embeddings=first_layer[0].embeddings)
-    return [*plan, *first_layer, second]
+    # Early, as the second layer cannot start until the first has ended.
+    return [*plan[:2], *first_layer, second, *plan[2:]]
 
 
 def _larger(recipe: Recipe, growth: int) -> dict[str, Any]:
