@@ -26,7 +26,7 @@ from medalist.training.family import Family
 
 FIXTURES = Path(__file__).with_name("fixtures")
 DOWNLOADS = {name: name for name in ("mixed", "museum", "days", "series", "texts", "together", "photographs")}
-DOWNLOADS |= {name: name for name in ("sounds", "sensors", "spans", "masks")}
+DOWNLOADS |= {name: name for name in ("crowd", "sounds", "sensors", "spans", "masks")}
 DOWNLOADS |= {"mlp": "photographs", "lenet": "photographs"}
 
 

@@ -22,6 +22,6 @@ def test_replay_gives_the_same_submission(tmp_path, columns, models, settings):
     sample = {"0": 0.3, "1": 0.3, "2": 0.4}
     contest = write_contest(tmp_path / "download", FEATURES.select("id", columns), {"kind": KINDS}, sample)
     options = {"models": models, "settings": settings, "folds": 2, "cpus": 1, "quiet": True}
-    run = medalist.run(contest.folder, time=14, out=tmp_path / "run", **options)
+    run = medalist.run(contest.folder, time=11, out=tmp_path / "run", **options)
     again = medalist.replay(run.path, out=tmp_path / "again")
     assert again.submission.read_bytes() == run.submission.read_bytes()
