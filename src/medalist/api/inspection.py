@@ -34,6 +34,7 @@ from medalist.validation.choice import choose_folds
 from medalist.validation.extra import folds_with_extra_rows
 from medalist.validation.folds import Folds
 from medalist.validation.forecasts import forecast_decisions
+from medalist.validation.rest import with_rest_for, without_rest
 
 MOST_LISTED_COLUMNS = 12
 CHECKED_AS_SECONDS = 600
@@ -82,6 +83,7 @@ class Understood(NamedTuple):
     options: Options
     competition: Competition
     scratch: Path
+    share_is_told: bool
 
     def split(self) -> tuple[Competition, Folds]:
         """The folds, and the competition with their decision and any extra rows, which have no say in them."""
@@ -90,6 +92,8 @@ class Understood(NamedTuple):
         decision = Decision("validation", value + (f" by {folds.column}" if folds.column else ""), folds.reason)
         decisions = [*self.competition.decisions, *forecast_decisions(folds), decision]
         competition = replace(self.competition, decisions=decisions)
+        competition = without_rest(competition, "--share limits it") if self.share_is_told else competition
+        competition = with_rest_for(folds, competition)
         for path in self.options.extra:
             competition = with_extra_rows(competition, Path(path), self.options, self.scratch)
         return competition, folds_with_extra_rows(folds, competition)
@@ -111,10 +115,11 @@ def understood(
     options = load_options(
         source if isinstance(source, Path) else None, None if config is None else Path(config), flags
     )
-    options = structs.replace(options, share=options.share or earlier_share)
+    is_told, options = bool(options.share), structs.replace(options, share=options.share or earlier_share)
     with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as scratch:
         competition = read_competition(source, options, Path(scratch), allowance)
-        yield Understood(structs.replace(options, share=competition.share.fraction), competition, Path(scratch))
+        options = structs.replace(options, share=competition.share.fraction)
+        yield Understood(options, competition, Path(scratch), is_told)
 
 
 def inspect(

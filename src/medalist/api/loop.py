@@ -76,7 +76,8 @@ def replay(run: PathLike, download: Download | None = None, *, out: PathLike | N
     folder = choose_folder(out, path_of(download), f"{original.path.name}-replay")
     if (folder.path / "run.json").exists():
         raise InputError(f"--out: {folder.path} already holds a run. Name a new folder.")
-    with understood(download, None, with_paths(record.origin.options, original.path.joinpath)) as read:
+    flags = with_paths(record.origin.options, original.path.joinpath)
+    with understood(download, None, flags | {"share": None}, earlier_share=flags.get("share")) as read:
         session = Session(path_of(download), read.options, *read.split(), own)
         replaying.replay(session, original, folder)
     result = load(folder.path, trust=trust)

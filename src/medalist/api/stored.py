@@ -98,6 +98,7 @@ class Run:
             lines.append(
                 f"stacked: {', '.join(model.name for model in record.models)}" if record.stacked else f"blend: {shares}"
             )
+        lines += summary.rows_trained(record)
         if record.cv is not None:
             weighted = record.cv_plain not in (None, record.cv)
             plain = f"; {record.cv_plain:.5g} before weighting for shift" if weighted else ""

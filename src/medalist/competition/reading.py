@@ -18,6 +18,8 @@ from medalist.competition.roles.stubs import is_stub
 from medalist.competition.roles.usage import side_decisions, unused_share_decisions
 from medalist.competition.schema import Column, Kind, Rows, Schema
 from medalist.competition.share.choice import Share
+from medalist.competition.share.rest import Rest
+from medalist.competition.share.streamable import find_rest
 from medalist.competition.submission.layout import Layout, find_layout
 from medalist.competition.submission.sheet import Sheet, own_sheet, sample_sheet
 from medalist.competition.targets.regions import Sources, region_task, targets_and_kind
@@ -64,6 +66,8 @@ class Competition:
     """Test is a few rows that only show the format, so it says nothing of the rows that will be scored."""
     regions: Regions | None = None
     """Where the answers are regions of the rows. `targets` then say how much of its row each covers."""
+    rest: Rest | None = None
+    """Where networks can stream the rows that the share lacks."""
 
     @property
     def has_real_test(self) -> bool:
@@ -139,10 +143,13 @@ def read_competition(
         kinds = {column.kind for column in schema.columns}
         files = [file for file in contents.attachments if kind_of_file(file.name.name) in kinds]
         inputs += [file.origin.parent if file.origin == file.path else file.origin for file in files]
+    weight = _weights(train, weight_name, kept)
+    rest, streaming = find_rest(contents.share, train, schema, main, targets.names, weight_name, weight)
     origin = "as the sample has it" if sample and test else "there is no sample submission"
     decisions = [
         *unused_share_decisions(contents, schema, sides),
         *contents.decisions,
+        *streaming,
         *[Decision("test rows", "a stub, with no say in the folds, kinds or links", _STUB_REASON)] * stub,
         targets.decision,
         Decision("id", listing(layout.id_sources) or "the rows' order", "as told" if options.id else origin),
@@ -158,11 +165,11 @@ def read_competition(
         train_count=int(kept.sum()),
         task=labelled.task,
         targets=labelled.targets[kept],
-        weight=_weights(train, weight_name, kept),
+        weight=weight,
         target_names=targets.names,
         train_ids=ids.filter(kept),
         kept=kept,
-        share=contents.share._replace(counted=()),
+        share=contents.share._replace(counted=(), source=None),
         train_extras=pl.DataFrame([train.text(name).filter(kept) for name in ignored]),
         layout=layout,
         sheet=sheet,
@@ -171,6 +178,7 @@ def read_competition(
         inputs=list(dict.fromkeys(inputs)),
         test_is_stub=stub,
         regions=marked.regions.filtered(kept) if marked else None,
+        rest=rest,
     )
 
 

@@ -27,7 +27,7 @@ from medalist.engine.folder.fingerprint import fingerprint
 from medalist.engine.folder.own_code import PYTHON, OwnCode, with_new_columns
 from medalist.engine.folder.reading import Reading
 from medalist.engine.folder.record import FORMAT, Origin, Problem, RunRecord
-from medalist.engine.folder.store import RunFolder, replace_value
+from medalist.engine.folder.store import REST, RunFolder, replace_value
 from medalist.errors import InputError
 from medalist.features.plain_text import plain_features
 from medalist.features.view import find_view
@@ -124,6 +124,9 @@ class Session:
             self.own.save(folder)
             # Written afresh, since the paths of attached files move with the download.
             replace_value(folder.cached("rows"), (self.schema, self.rows))
+            shutil.rmtree(folder.cached(REST), ignore_errors=True)
+            if competition.rest:
+                storage.save(folder.cached(REST), competition.rest)
             for view in folder.built_views():
                 if find_view(view).names_files and (cached := folder.cached(view)).exists():
                     moved = cached.with_name(f"moved-{view}")

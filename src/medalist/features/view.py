@@ -82,6 +82,13 @@ class ViewModule(Protocol):
     def transform(self, state: Any, rows: Rows) -> Any: ...
 
 
+class Streamable(Protocol):
+    """The module of a view that is made of the one column that its state names as `column`."""
+
+    def read(self, state: Any, rows: Rows, threads: int) -> tuple[Any, np.ndarray]:
+        """As `transform`, and which rows are broken."""
+
+
 @dataclass(frozen=True)
 class ViewSpec:
     """What is known about a view without importing it."""

@@ -20,6 +20,11 @@ def spread(length: int, share: float, count: int, rng: np.random.Generator) -> l
     return list(zip(starts.round().astype(int).tolist(), ends.round().astype(int).tolist(), strict=True))
 
 
+def cut(length: int, count: int, chosen: range) -> list[tuple[int, int]]:
+    """The `chosen` of `count` equal stretches."""
+    return [(length * at // count, length * (at + 1) // count) for at in chosen]
+
+
 def row_start(content: mmap, offset: int, quoted: bool) -> int:
     """The first row that starts at or after `offset`. With `quoted`, a line end may lie inside a cell."""
     start = _next_line(content, offset - 1)

@@ -1,5 +1,6 @@
 """What a kind of data tells the reader: its kinds of column, and how hosts name its files."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -31,6 +32,10 @@ class ColumnKind:
     """It holds recordings, which are often of a few people. The names of its files may say of whom."""
     keeps_sources: bool = False
     """The columns that it is made of stay in the table too."""
+    streams: bool = False
+    """Its cells are all that its view needs, so a network can stream the rows that are not in the share."""
+    most_held: float = math.inf
+    """The largest share of a train that can be streamed for it, in the units of `Extent.cost`."""
 
 
 @dataclass(frozen=True)

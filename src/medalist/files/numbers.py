@@ -39,6 +39,11 @@ def as_key(cells: pl.Expr) -> pl.Expr:
     return cells.cast(pl.String).str.replace(r"^(-?[0-9]+)\.0+$", "$1")
 
 
+def key_part(cells: pl.Expr, pattern: str | None) -> pl.Expr:
+    """`as_key` of the part of each cell that `pattern` finds, or of all of it."""
+    return as_key(cells.cast(pl.String).str.extract(pattern) if pattern else cells)
+
+
 def key_cells(cells: pl.Series) -> pl.Series:
     """`as_key` of a whole column."""
     return by_distinct(lambda distinct: applied(as_key, distinct), cells)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from medalist.files.blocks import row_start, spread
+from medalist.files.blocks import cut, row_start, spread
 from medalist.files.delimited import LineError
 from medalist.files.expressions import stacked
 from medalist.files.formats import EXCEL_SUFFIXES, JSON_SUFFIXES, PARQUET_SUFFIXES
@@ -23,9 +23,11 @@ PIECE_BYTES = 32 << 20
 PIECE_ROWS = 250_000
 HEAD_BYTES = 1 << 16
 _HEAD_LINES = 32
-_MEASURED_ROWS = 200
+MEASURED_ROWS = 200
 _SHORTEST_RUN_BYTES = 2048
 _SPARSE = 0.25
+_PAGE_ROWS = 2000
+"""Taking a run of rows from a Parquet file costs about as much as decoding this many."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,7 @@ class TextStream:
 
     def pieces(self, share: float, most_runs: int, rng: np.random.Generator) -> Iterator[Table]:
         with self._mapped() as content:
-            head = 0
-            for _ in range(_HEAD_LINES):
-                head = content.find(b"\n", head) + 1 or len(content)
-            head = self._row_start(content, head)
+            head = self._head_end(content)
             rest = len(content) - head
             wanted = int(min(max(share * len(content) - head, share * rest / 2), rest))
             count = max(min(wanted // _SHORTEST_RUN_BYTES, most_runs), wanted // PIECE_BYTES + 1)
@@ -72,10 +71,27 @@ class TextStream:
             step = max(count * PIECE_BYTES // (wanted + 1), 1)
             yield self._parse(content, [(0, head), *runs[:step]])
             for first in range(step, count, step):
-                repeated = self._parse(content, [(0, head)])
-                piece = self._parse(content, [(0, head), *runs[first : first + step]])
-                short_rows = piece.short_rows[len(repeated.short_rows) :]
-                yield replace(piece, frame=piece.frame[len(repeated.frame) :], short_rows=short_rows)
+                yield self._behind_head(content, head, runs[first : first + step])
+
+    def stretches(self, count: int, chosen: range) -> Table:
+        """The rows that start in the `chosen` of `count` equal stretches."""
+        with self._mapped() as content:
+            head = self._head_end(content)
+            runs = [(head + start, head + end) for start, end in cut(len(content) - head, count, chosen)]
+            _prefetch(content, runs)
+            runs = [(self._row_start(content, start), self._row_start(content, end)) for start, end in runs]
+            return self._parse(content, [(0, head), *runs]) if 0 in chosen else self._behind_head(content, head, runs)
+
+    def _head_end(self, content: mmap.mmap) -> int:
+        head = 0
+        for _ in range(_HEAD_LINES):
+            head = content.find(b"\n", head) + 1 or len(content)
+        return self._row_start(content, head)
+
+    def _behind_head(self, content: mmap.mmap, head: int, runs: list[tuple[int, int]]) -> Table:
+        repeated, piece = self._parse(content, [(0, head)]), self._parse(content, [(0, head), *runs])
+        short_rows = piece.short_rows[len(repeated.short_rows) :]
+        return replace(piece, frame=piece.frame[len(repeated.frame) :], short_rows=short_rows)
 
     @cached_property
     def _suffix(self) -> str:
@@ -117,21 +133,29 @@ class RowStream:
         rows = np.concatenate([np.arange(start, end) for start, end in runs])
         return map(self.take, np.split(rows, np.flatnonzero(np.diff(rows // PIECE_ROWS)) + 1))
 
+    def stretches(self, count: int, chosen: range) -> Table:
+        return self.take(np.concatenate([np.arange(*run) for run in cut(self.row_count, count, chosen)]))
+
 
 Stream = TextStream | RowStream
 
 
 def file_stream(path: Path, label: str) -> Stream:
-    suffix = path.suffix.lower()
-    if suffix in PARQUET_SUFFIXES:
+    if path.suffix.lower() in PARQUET_SUFFIXES:
         return _parquet_stream(path, label)
+    return TextStream(path, label) if can_be_cut(path, label) else table_stream(read_table(path, label))
+
+
+def can_be_cut(path: Path, label: str) -> bool:
+    """Whether a part of the file can be read without the rest."""
+    if (suffix := path.suffix.lower()) in PARQUET_SUFFIXES:
+        return True
     with reading(label), path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     is_list = suffix in JSON_SUFFIXES and head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
     # UTF-16 and UTF-32, which show zero bytes, cannot be cut at any line feed.
-    if suffix in EXCEL_SUFFIXES or is_list or b"\0" in head or not head or (b"\r" in head and b"\n" not in head):
-        return table_stream(read_table(path, label))
-    return TextStream(path, label)
+    is_uncut = b"\0" in head or not head or (b"\r" in head and b"\n" not in head)
+    return not (suffix in EXCEL_SUFFIXES or is_list or is_uncut)
 
 
 def table_stream(table: Table) -> RowStream:
@@ -150,7 +174,7 @@ def frame_stream(frame: Any, name: str, label: str) -> RowStream:
 
 def row_size(stream: Stream) -> tuple[float, list[str]]:
     """The bytes of a row as text, and the columns."""
-    frame = stream.head(_MEASURED_ROWS).frame
+    frame = stream.head(MEASURED_ROWS).frame
     text = int(stacked(frame).str.len_bytes().cast(pl.Int64).sum())
     return text / max(len(frame), 1) + frame.width, frame.columns
 
@@ -158,8 +182,13 @@ def row_size(stream: Stream) -> tuple[float, list[str]]:
 def _parquet_stream(path: Path, label: str) -> RowStream:
     def take(rows: np.ndarray) -> Table:
         first, last = (int(rows[0]), int(rows[-1]) + 1) if len(rows) else (0, 0)
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
         with reading(label):
-            return from_frame(scan[first:last].collect()[rows - first], path.stem, label, path.suffix.lower())
+            if last - first > _PAGE_ROWS * len(runs):
+                frame = pl.concat(scan.slice(int(run[0]), len(run)).collect() for run in runs)
+            else:
+                frame = scan[first:last].collect()[rows - first]
+            return from_frame(frame, path.stem, label, path.suffix.lower())
 
     with reading(label):
         scan = scan_parquet(path)

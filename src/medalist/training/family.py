@@ -45,6 +45,8 @@ class Family:
     """What keeps a GPU busy, where its usual settings would not."""
     trains_as_team: bool = False
     """It is a network large enough for several processes of a cluster to train together."""
+    streams: bool = False
+    """It is a network that can train on a `Job`'s stream. Its views' modules are `Streamable`."""
     reads_other_kinds: bool = False
     """It takes other kinds of data's predictions and embeddings as further columns of the table."""
     weighs_embeddings: bool = False

@@ -17,6 +17,7 @@ from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices
 from medalist.training.clock import Clock
 from medalist.training.fold_targets import FoldTargets
+from medalist.training.stream import Stream
 from medalist.validation.folds import PARTS
 
 
@@ -53,6 +54,8 @@ class Job[ViewT]:
     """For each head."""
     regions: Regions | None = None
     """Where the answers are regions: those of the training rows. Predictions are then fields."""
+    stream: Stream[ViewT] | None = None
+    """Where `train` is of a share: all of train's rows that give none of the share's others away."""
 
     @property
     def known(self) -> FoldTargets:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from medalist.metrics.task import head_slices, total_width
+from medalist.training.draws import Draw, draws
 from medalist.training.job import CurvePoint, Job, curve_point
 from medalist.training.torch_optimiser import Muon, Optimiser
 
@@ -28,8 +29,6 @@ CURVE_ROWS = 256
 PREDICTION_ROWS = 512
 RISING_STEPS = 20
 PREFETCHED_BATCHES = 2
-SORTED_BATCHES = 24
-"""Rows are sorted by length within so many batches, so that the pace is even through an epoch."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,15 @@ class Schedule:
     """The network is given its truth among the batch's tensors, and returns each row's loss."""
 
 
+class Streaming(NamedTuple):
+    """What a network must say to train on its job's stream."""
+
+    batch: Callable[[Any, np.ndarray], tuple[Tensor, ...]]
+    """A `Batcher` that is given the view too."""
+    reach: float
+    """The rows that there is time to train on."""
+
+
 class Team:
     """The processes that train one network together. This one trains alone; a rank on a cluster replaces `team`."""
 
@@ -77,6 +85,9 @@ class Team:
     def agree(self, value: float) -> float:
         """The first process's `value`."""
         return value
+
+    def all_say(self, truth: bool) -> bool:
+        return truth
 
 
 team = Team()
@@ -115,6 +126,7 @@ def train(
     schedule: Schedule,
     plain_batch: Batcher | None = None,
     stop: Callable[[int], bool] | None = None,
+    streaming: Streaming | None = None,
 ) -> list[CurvePoint]:
     """Train in place. `plain_batch` stands in for a `batch` that augments, when the curve is measured.
 
@@ -125,32 +137,33 @@ def train(
     optimiser = Optimiser(
         network, schedule.learning_rate, schedule.weight_decay, schedule.rate_scales, schedule.muon, has_bfloat16()
     )
-    targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
     size = min(schedule.batch_size * team.size, len(job.train))
-    most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
     curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
     prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
     curve: list[CurvePoint] = []
     progress, began = 0.0, 0.0
-    for step, (rows, tensors) in enumerate(_batches(batch, job, size, schedule)):
+    for step, (draw, tensors) in enumerate(_batches(batch, job, size, schedule, streaming)):
         # The first step pays for one-off set-up, so the pace is measured after it.
         now = job.clock.elapsed()
         began = now if step <= 1 else began
-        steps_left: float = most_steps - step
+        steps_left = draw.steps_left
         if now > began and (step > 3 or now > job.clock.seconds / 2):
             steps_left = min(steps_left, (job.clock.seconds - now) * (step - 1) / (now - began) - prediction_steps)
         progress += (1 - progress) / max(steps_left, 1)
+        targets, weight, *arguments = (tensor.to(device) for tensor in tensors)
         with precision(schedule.half_precision):
-            outputs = network(*(tensor.to(device) for tensor in tensors))
+            outputs = network(*arguments)
         if schedule.own_loss:
-            loss = (outputs * weight[rows]).mean()
+            loss = (outputs * weight).mean()
         else:
-            loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
+            loss = _loss(outputs.float(), targets, weight, job, schedule.label_smoothing)
         loss.backward()
         team.average_gradients(network)
         if schedule.most_gradient:
             nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient)
         optimiser.step(_rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1))
+        if draw.note:
+            draw.note()
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
@@ -190,23 +203,20 @@ def import_tensors(network: nn.Module, tensors: dict[str, np.ndarray]) -> None:
 
 
 def _batches(
-    batch: Batcher, job: Job[Any], size: int, schedule: Schedule
-) -> Iterator[tuple[np.ndarray, tuple[Tensor, ...]]]:
-    batches = map(team.own_rows, _shuffled_batches(job.train, size, job.seed, schedule.lengths))
+    batch: Batcher, job: Job[Any], size: int, schedule: Schedule, streaming: Streaming | None
+) -> Iterator[tuple[Draw, tuple[Tensor, ...]]]:
+    """Each step's draw, with its targets, its weights and the network's arguments."""
+
+    def made(draw: Draw) -> tuple[Draw, tuple[Tensor, ...]]:
+        rows = team.own_rows(draw.rows)
+        arguments = streaming.batch(draw.view, rows) if streaming else batch(rows)
+        return draw, (torch.from_numpy(draw.targets[rows]), torch.from_numpy(draw.weight[rows]).float(), *arguments)
+
     with ThreadPoolExecutor(1) as pool:
         mapped = partial(pool.map, buffersize=PREFETCHED_BATCHES) if schedule.prefetch else map
-        yield from mapped(lambda rows: (rows, batch(rows)), batches)
-
-
-def _shuffled_batches(rows: np.ndarray, size: int, seed: int, lengths: np.ndarray | None) -> Iterator[np.ndarray]:
-    random = np.random.default_rng(seed)
-    while True:
-        epoch = random.permutation(rows)[: len(rows) // size * size]
-        if lengths is None:
-            yield from epoch.reshape(-1, size)
-            continue
-        for pool in np.split(epoch, range(size * SORTED_BATCHES, len(epoch), size * SORTED_BATCHES)):
-            yield from random.permutation(pool[np.argsort(lengths[pool], kind="stable")].reshape(-1, size))
+        yield from mapped(
+            made, draws(job, size, schedule.epochs, schedule.lengths, streaming.reach if streaming else 0)
+        )
 
 
 def _rate(progress: float, warm_up: float) -> float:

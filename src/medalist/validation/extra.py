@@ -6,7 +6,7 @@ from msgspec import structs
 
 from medalist.competition.reading import Competition
 from medalist.files.expressions import applied
-from medalist.files.numbers import as_key
+from medalist.files.numbers import key_part
 from medalist.validation.copies import row_hashes
 from medalist.validation.dealing import codes_by_appearance
 from medalist.validation.folds import PARTS, Folds
@@ -23,10 +23,8 @@ def folds_with_extra_rows(folds: Folds, competition: Competition) -> Folds:
     kinships = [row_hashes(competition)[:count]]
     column = (competition.rows.main[:count].to_dict() | competition.train_extras.to_dict()).get(folds.column or "")
     if folds.kind == "group" and column is not None:
-        keys = [column.cast(pl.String), *(column.cast(pl.String).str.extract(part) for part in ID_PARTS.values())]
-        codes = [group_codes(applied(as_key, cells)) for cells in keys]
-        # The groups may be a part of the column, and then it is one that no fold splits.
-        kinships += sorted((each for each in codes if _is_whole(each[:own], folds)), key=lambda each: -each.max())
+        codes = [_codes(column, pattern) for pattern in unsplit_keys(column[:own], folds)]
+        kinships += sorted(codes, key=lambda each: -each.max())
     trains = np.ones((len(folds), count - own), bool)
     for fold, allowed in enumerate(trains):
         validated = folds.fold == fold
@@ -43,6 +41,15 @@ def folds_with_extra_rows(folds: Folds, competition: Competition) -> Folds:
         trains=np.hstack([folds.trains, trains]),
         parts=np.append(folds.parts, codes_by_appearance(kinships[-1][own:]) % PARTS),
     )
+
+
+def unsplit_keys(column: pl.Series, folds: Folds) -> list[str | None]:
+    """The groups are the column, as None, or a part of it, as its pattern: in either case one that no fold splits."""
+    return [pattern for pattern in (None, *ID_PARTS.values()) if _is_whole(_codes(column, pattern), folds)]
+
+
+def _codes(column: pl.Series, pattern: str | None) -> np.ndarray:
+    return group_codes(applied(lambda cells: key_part(cells, pattern), column))
 
 
 def _is_whole(groups: np.ndarray, folds: Folds) -> bool:

@@ -15,7 +15,7 @@ from medalist.competition.attachments.index import CLASS_COLUMN
 from medalist.errors import InputError
 from medalist.files.download import File
 from medalist.files.names import HALF_WORDS, listing, plain, unused_name, words
-from medalist.files.streams import Stream, file_stream, frame_stream, row_size, table_stream
+from medalist.files.streams import MEASURED_ROWS, Stream, file_stream, frame_stream, row_size, table_stream
 from medalist.files.tables import Table, cleaned
 
 SMALL_COST = 32e6
@@ -72,6 +72,10 @@ class TableSource:
         rows = float(np.minimum(self._row_counts, self.most_rows or np.inf).sum())
         size, columns = row_size(self._streams[len(self._streams) // 2])
         return Extent(rows, rows * size, rows * (size + CELL_COST * len(columns)), columns)
+
+    @property
+    def first_rows(self) -> Table:
+        return self._streams[0].head(MEASURED_ROWS)
 
     @cached_property
     def is_large(self) -> bool:

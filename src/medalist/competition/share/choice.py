@@ -38,6 +38,10 @@ class Share(NamedTuple):
     """Large side tables are sampled too, so the rows are good for decisions but not for training."""
     counted: tuple[TableSource, ...] = ()
     """The side tables that the fraction leaves room for."""
+    source: TableSource | None = None
+    """Train, where the rest of it can be streamed."""
+    obstacle: str = "only its latest or its reshaped rows are of use"
+    """Why it cannot be."""
 
 
 def choose_share(

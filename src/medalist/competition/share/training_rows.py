@@ -11,6 +11,7 @@ from medalist.competition.roles.one_file import Halves, split_halves
 from medalist.competition.roles.sources import TableSource
 from medalist.competition.share.choice import Share, choose_share, read_share
 from medalist.competition.share.latest import fewest_rows, find_time_order, kept_from, latest_decision, read_latest
+from medalist.competition.share.streamable import most_held, obstacle_to_streaming
 from medalist.decision import Decision
 from medalist.files.download import File
 from medalist.files.names import match_names
@@ -57,14 +58,20 @@ def read_training_rows(
         start = (times if melting.stem is None or melting.calendar else as_count(times)).min()
         decision = latest_decision(table, extent.rows, kept_from(start, melting.time))
         return TrainingRows(table, labels, share, sides, [decision] * (share.fraction < 1))
-    if share.fraction < 1 and test and _is_one_dated_table(train, labels):
+    held, most = share, most_held(train)
+    obstacle = obstacle_to_streaming(train, labels, options) if share.fraction < 1 or most < allowance else ""
+    if most < allowance and not obstacle:
+        held = choose_share(train, given.others, given.attachments, options.share, most)
+    if held.fraction < 1 and test and _is_one_dated_table(train, labels):
         test = test.named_like(train.glimpse.columns)
         if order := find_time_order(train.glimpse, test, options):
             share = _bounded(share, fewest_rows(len(test.frame), order.horizon), train.extent.rows, options)
             if share.fraction < 1:
                 table, decision = read_latest(train, order, share.fraction, test, None if labels else sample, options)
                 return TrainingRows(table, labels, share, [], [decision])
-    return TrainingRows(*read_share(train, share, given.test, sample, labels, options), share, [], [])
+            held = share
+    held = held._replace(obstacle=obstacle) if obstacle else held._replace(source=train)
+    return TrainingRows(*read_share(train, held, given.test, sample, labels, options), held, [], [])
 
 
 def latest_before(
@@ -77,6 +84,7 @@ def latest_before(
     if not (order := find_time_order(halves.train, test, options)):
         return None
     share = _bounded(share, fewest_rows(len(test.frame), order.horizon) + len(test.frame), total, options)
+    share = share._replace(source=None)
     table, decision = read_latest(source, order, share.fraction, test, given.sample, options)
     latest = split_halves(source, table, given.sample, None, options)
     return latest and (latest._replace(test=test), share, [decision] * (share.fraction < 1))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from medalist.files.expressions import applied
+from medalist.files.expressions import applied, by_distinct
 from medalist.files.names import folded, plain
 from medalist.files.numbers import MISSING, as_key, as_number
 
@@ -59,6 +59,18 @@ def in_natural_order(classes: list[str]) -> tuple[str, ...]:
 
 def class_indices(labels: pl.Series, classes: tuple[str, ...]) -> np.ndarray:
     return labels.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def known_indices(cells: pl.Series, classes: tuple[str, ...]) -> np.ndarray:
+    """For cells in any spelling of classes that are already known. NaN for others."""
+
+    def respelt(labels: pl.Series) -> pl.Series:
+        return applied(lambda label: folded(as_key(label)), labels)
+
+    # Among words, 7 and 7.0 may be two classes.
+    spellings = dict(zip(respelt(pl.Series(classes)), classes, strict=True))
+    others = by_distinct(respelt, cells).replace_strict(spellings, default=None, return_dtype=pl.String)
+    return class_indices(cells.zip_with(cells.is_in(classes).fill_null(False), others), classes)
 
 
 def has_label(cells: pl.Series, label: str) -> np.ndarray:

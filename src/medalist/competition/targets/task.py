@@ -17,6 +17,7 @@ from medalist.competition.targets.labels import (
     in_natural_order,
     is_label_set,
     is_one_hot,
+    known_indices,
     not_numbers,
 )
 from medalist.competition.targets.metric_guess import MOST_GUESSED_CLASSES, guess_metric, metric_as_meant
@@ -75,21 +76,28 @@ def read_task(train: Table, sample: Table | None, targets: Targets, options: Opt
 
 def encode_targets(table: Table, names: tuple[str, ...], task: Task) -> np.ndarray:
     """Another table's targets, as the heads of a task that is already known. NaN where blank."""
+    if not task.label_set and len(names) == len(task.heads):
+        for column, head in zip(map(table.text, names), task.heads, strict=True):
+            if not head.classes:
+                _number_target(column, find_metric(task.metric), table.label)
+                continue
+            labels = class_labels(column)
+            if len(unknown := labels.filter(np.isnan(known_indices(labels, head.classes))).drop_nulls()):
+                raise InputError(f"{table.label}: has the label {unknown[0]!r}, which train lacks. Respell or drop it.")
+    return readable_targets(table, names, task)
+
+
+def readable_targets(table: Table, names: tuple[str, ...], task: Task) -> np.ndarray:
+    """As `encode_targets`, but NaN too where a cell is no number, or none of the classes."""
     cells = [table.text(name) for name in names]
     if task.label_set:
         return np.column_stack([has_label(cells[0], head.name) for head in task.heads])
     if len(cells) > len(task.heads):
         return hot_indices(cells)[:, None]
-    values = []
-    for column, head in zip(cells, task.heads, strict=True):
-        labels = class_labels(column)
-        if head.classes and len(unknown := labels.drop_nulls().filter(~labels.drop_nulls().is_in(head.classes))):
-            raise InputError(f"{table.label}: has the label {unknown[0]!r}, which train lacks. Respell or drop it.")
-        metric = find_metric(task.metric)
-        values.append(
-            class_indices(labels, head.classes) if head.classes else _number_target(column, metric, table.label)
-        )
-    return np.column_stack(values)
+    heads = zip(cells, task.heads, strict=True)
+    return np.column_stack(
+        [known_indices(own, head.classes) if head.classes else finite_numbers(own) for own, head in heads]
+    )
 
 
 def _refuse_fractions(heads: list[Head], metric: Metric, label: str) -> None:

@@ -21,6 +21,7 @@ from medalist.ensemble.rules import fit_rules, quick_score
 from medalist.metrics.task import Answers, total_width
 from medalist.planning.mixing import Appraisal
 from medalist.storage import row_chunks, spilled_array
+from medalist.training.coverage import Coverage, furthest
 from medalist.training.recipe import Recipe
 
 MOST_BLENDED_CELLS = 40_000_000
@@ -86,7 +87,7 @@ class Blender:
             problem.task, problem.space, problem.targets, weight, problem.folds.parts, plain[:count], own_metric
         )
         self._assessed: dict[tuple[object, ...], _Assessed] = {}
-        self._efforts: dict[tuple[object, ...], tuple[float, bool]] = {}
+        self._efforts: dict[tuple[object, ...], tuple[float, bool, Coverage | None]] = {}
         self._baselines: dict[int, float | None] = {}
 
     def blend(self, roster: list[Member]) -> BlendResult:
@@ -195,9 +196,12 @@ class Blender:
             results = [self._folder.load_result(*unit) for unit in units]
             seconds = sum(result.seconds * result.threads for result in results)
             # One slow fold of many, as a first fold with its imports is, does not mark a model.
-            self._efforts[key] = round(seconds, 2), 2 * sum(result.cut_short for result in results) >= len(results)
-        seconds, cut_short = self._efforts[key]
-        return ModelRecord(member.name, member.recipes[0].family, cv, member.folds, rows, seconds, weight, cut_short)
+            cut_short = 2 * sum(result.cut_short for result in results) >= len(results)
+            self._efforts[key] = round(seconds, 2), cut_short, furthest(result.coverage for result in results)
+        seconds, cut_short, coverage = self._efforts[key]
+        return ModelRecord(
+            member.name, member.recipes[0].family, cv, member.folds, rows, seconds, weight, cut_short, coverage
+        )
 
     def _admitted(self, roster: list[Member], usable: np.ndarray) -> list[Member]:
         """A model trained on pseudo-labels must beat its teacher by more than the noise."""

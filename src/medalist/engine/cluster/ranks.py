@@ -39,6 +39,10 @@ class Ranks(torch_loop.Team):
         distributed.broadcast(message := torch.tensor([value], dtype=torch.float64), 0)
         return message.item()
 
+    def all_say(self, truth: bool) -> bool:
+        distributed.all_reduce(denials := torch.tensor([not truth], dtype=torch.int64))
+        return not denials.item()
+
 
 def train_rank(order: Train, supplies: Supplies, agents: dict[str, Any], leader: Any) -> Delivery | None:
     """The first rank alone predicts test, and delivers."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from medalist.engine.execution.orders import Train
-from medalist.engine.folder.store import RunFolder
+from medalist.engine.folder.store import REST, RunFolder
 from medalist.training.family import family_of
 from medalist.training.pretrained.loading import copy_in
 
@@ -21,6 +21,8 @@ def inputs(order: Train) -> list[Path]:
     sources = [folder.result(name, order.fold) for name in recipe.sources]
     named = recipe.settings.get(family_of(recipe).encoder_setting) or folder.load_notes(recipe.view).encoder
     sources += filter(Path.exists, [copy_in(folder.path, named)] if named and family_of(recipe).gpu else [])
+    if family_of(recipe).streams and folder.cached(REST).exists():
+        sources += [folder.cached(REST), folder.view_state(recipe.view)]
     return [folder.path / "problem", *map(folder.cached, recipe.views), folder.view_notes(recipe.view), *sources]
 
 

@@ -15,6 +15,7 @@ from medalist import storage
 from medalist.competition.schema import Rows, Schema
 from medalist.engine.execution.jobs import job_for, with_pseudo_labels
 from medalist.engine.execution.orders import BuildView, Fetch, Order, Predict, Prepare, Train
+from medalist.engine.execution.streams import stream_for
 from medalist.engine.folder.record import Problem, UnitResult, ViewNotes
 from medalist.engine.folder.store import RunFolder, replace_value
 from medalist.errors import InputError
@@ -123,12 +124,15 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
     train_count = len(problem.targets)
     began = now()
     clock = Clock(min(order.seconds, order.limit - (began - received) - STORING_SECONDS), now=now)
+    stream = stream_for(folder, problem, recipe)
     if order.replay_from:
         original = RunFolder(Path(order.replay_from)).load_result(recipe.name, order.fold)
         clock = Clock(original.allowed_seconds, original.readings.tolist())
+        stream = stream if original.coverage and original.coverage.had_files else None
     test = train_count + np.arange(problem.test_count if order.predicts_test else 0)
     job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
     job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test))
+    job = replace(job, stream=stream) if stream and stream.coverage.had_files else job
     if recipe.teacher:
         if (labels := folder.load_result(recipe.teacher, order.fold).test) is None:
             # The teacher's fold only validated, so it is fitted again to label the test rows.
@@ -156,6 +160,7 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
         threads=recipe.claim.threads,
         given=order.chosen,
         readings=np.array(clock.readings),
+        coverage=stream.coverage if stream else None,
     )
     storage.save(folder.result(recipe.name, order.fold), result)
 

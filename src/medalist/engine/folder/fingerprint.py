@@ -1,6 +1,7 @@
 """What makes two calls the same run: their input files, task, folds and seed."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from medalist.files.download import attachments_under
 MOST_HASHED_BYTES = 256_000_000
 BLOCK_BYTES, BYTES_A_BLOCK = 1 << 16, 1_000_000
 """Of a larger file, a block is hashed in place of each so many bytes that a smaller one may have."""
+JOINED_CELLS = 20_000
 
 
 def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
@@ -32,17 +34,21 @@ def fingerprint(competition: Competition, problem: Problem, own: bytes) -> str:
     elif any(path.is_file() and path.stat().st_size > most_bytes for path in competition.inputs):
         # Such a file was only sampled, so the rows that were read from it vouch for the rest.
         for column in (column for frame in frames for column in frame):
-            digest.update(_column_bytes(column))
+            for part in _column_bytes(column):
+                digest.update(part)
     return digest.hexdigest()
 
 
-def _column_bytes(column: pl.Series) -> bytes:
+def _column_bytes(column: pl.Series) -> Iterator[bytes]:
     """The same under any release of Polars, as its own hashes are not."""
     while column.dtype == pl.List:
         column = column.explode()
     if column.dtype == pl.String:
-        return column.fill_null("").str.join("\x1f").cast(pl.Binary).item()
-    return column.to_physical().fill_null(0).to_numpy().tobytes() if column.has_nulls() else column.to_numpy().tobytes()
+        for first in range(0, len(column), JOINED_CELLS):
+            yield b"\x1f" * bool(first)
+            yield column.slice(first, JOINED_CELLS).fill_null("").str.join("\x1f").cast(pl.Binary).item()
+    else:
+        yield (column.to_physical().fill_null(0) if column.has_nulls() else column).to_numpy().tobytes()
 
 
 def _array_digest(array: np.ndarray) -> str:

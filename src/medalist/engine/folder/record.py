@@ -11,6 +11,7 @@ from medalist.ensemble.blend import Blend
 from medalist.metrics.regions import Regions, Rule
 from medalist.metrics.space import Space
 from medalist.metrics.task import Task
+from medalist.training.coverage import Coverage
 from medalist.training.job import CurvePoint
 from medalist.training.recipe import Recipe
 from medalist.validation.folds import Folds
@@ -67,6 +68,8 @@ class UnitResult(Struct, frozen=True):
     given: dict[str, float]
     readings: np.ndarray
     """The clock's, which with `given`, the folds' choices, repeat the unit exactly."""
+    coverage: Coverage | None = None
+    """Where it could stream the rest of train."""
 
     @property
     def cut_short(self) -> bool:
@@ -122,6 +125,8 @@ class ModelRecord(Struct, frozen=True):
     weight: float
     cut_short: bool = False
     """Its slice of the time ran out while it was still learning."""
+    coverage: Coverage | None = None
+    """Where it could stream the rest of train: that of its unit that went furthest."""
 
 
 class Moment(Struct, frozen=True):

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from medalist.engine.folder.reading import Reading
 
 LOCK = ".lock"
+REST = "rest"
+"""In the cache: where the rows of train that are not held can be read."""
 
 
 class _Format(msgspec.Struct):
@@ -51,7 +53,7 @@ class RunFolder:
         return self.path / "views" / _plain(view) / "notes"
 
     def cached(self, name: str) -> Path:
-        """`rows`, or a view. Neither is needed to predict."""
+        """`rows`, `REST` or a view. None is needed to predict."""
         return self.path / "cache" / _plain(name)
 
     def weights(self, recipe: str, fold: int) -> Path:

@@ -32,6 +32,26 @@ def baseline(record: RunRecord) -> str:
     return constant + "".join(others) + ", and the models do no better" * (not ahead)
 
 
+def rows_trained(record: RunRecord) -> list[str]:
+    """How far into the rest of train the blend's networks went, and what kept any from it."""
+    streamers = {model.name: model.coverage for model in record.models if model.coverage}
+    used = {model.name for model in record.models if model.weight > 0} & streamers.keys()
+    lines = []
+    if used and (best := streamers[name := max(sorted(used), key=lambda name: streamers[name].rows)]).rows:
+        total = f"{best.total:,}" if best.passed else f"about {float(f'{best.total:.2g}'):,.0f}"
+        others = {"are validated on, or give such a row away": best.withheld, "cannot be used": best.unusable}
+        notes = [f"{count:,} {what}" for what, count in others.items() if count and best.passed]
+        lines.append(f"trained on: {best.rows:,} of {total} rows ({'; '.join([f'by {name}', *notes])})")
+    if faults := [each.fault for each in streamers.values() if each.fault]:
+        lines.append(f"warning: the networks passed over some of train. {faults[0]}")
+    if lacking := [name for name, each in streamers.items() if not each.had_files]:
+        lines.append(
+            f"warning: {listing(lacking, MOST_NAMED_MODELS)} trained on the share alone, as a machine lacked train's "
+            "files. Put the unpacked download at the same path on every node."
+        )
+    return lines
+
+
 def ending(record: RunRecord) -> str:
     """What kept the run from a better score, where that is known."""
     cut_short = [model.name for model in record.models if model.cut_short and model.weight > 0]

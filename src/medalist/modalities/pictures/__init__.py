@@ -29,7 +29,7 @@ def families(view: str) -> list[Family]:
         return Family(name=name, views=(view,), module=f"{__name__}.models.{name}", about=about, **traits)
 
     return [
-        network("cnn", "A residual convolutional network, sized to the time it has", trains_as_team=True),
+        network("cnn", "A residual convolutional network, sized to the time it has", trains_as_team=True, streams=True),
         network(
             "hog",
             "A least-squares SVM on histograms of oriented gradients",
@@ -45,6 +45,7 @@ def families(view: str) -> list[Family]:
             module=f"{__name__}.pretrained.backbone",
             about="A pretrained picture network, fine-tuned",
             trains_as_team=True,
+            streams=True,
             encoder_setting="model",
             **NETWORK,
         ),
@@ -53,7 +54,12 @@ def families(view: str) -> list[Family]:
 
 
 OFFERS = (
-    ColumnKind("pixel", find=f"{__name__}.pixel_columns:find_pixels", pack=f"{__name__}.pixel_columns:pack_pixels"),
+    ColumnKind(
+        "pixel",
+        find=f"{__name__}.pixel_columns:find_pixels",
+        pack=f"{__name__}.pixel_columns:pack_pixels",
+        streams=True,
+    ),
     ColumnKind("image", suffixes=(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")),
     Planner(f"{__name__}.recipes:offers"),
     ViewSpec("images", f"{__name__}.images", shows_rows=True, names_files=True),

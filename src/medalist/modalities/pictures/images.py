@@ -96,11 +96,11 @@ class View(PictureView, frozen=True):
 
 def build(source: Source) -> Built[State, View]:
     state = source.stored or state_of(source, convert(source.settings, Settings).side)
-    return Built(state, *_read(state, source.rows, source.threads))
+    return Built(state, *read(state, source.rows, source.threads))
 
 
 def transform(state: State, rows: Rows) -> View:
-    return _read(state, rows, DECODING_THREADS)[0]
+    return read(state, rows, DECODING_THREADS)[0]
 
 
 def state_of(source: Source, side: int | None = None) -> State:
@@ -131,7 +131,7 @@ def _scaled(size: Size, scale: float) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-def _read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
+def read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
     column = rows.main[state.column]
     if state.from_files:
         pixels, broken = state.decoded(column.to_list(), state.shape[:2], threads)

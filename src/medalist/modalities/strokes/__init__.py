@@ -6,8 +6,11 @@ from medalist.modalities import pictures
 from medalist.training.family import NETWORK, Family
 from medalist.training.recipe import Planner
 
+MOST_HELD = 160e6
+"""About 300,000 simplified drawings, which leave 20,000 to validate on."""
+
 OFFERS = (
-    ColumnKind("strokes", find=f"{__name__}.columns:find_strokes"),
+    ColumnKind("strokes", find=f"{__name__}.columns:find_strokes", streams=True, most_held=MOST_HELD),
     # As Quick, Draw! has it.
     Convention(lighter_versions={"raw": "simplified"}, target_names=("word",)),
     Planner(f"{__name__}.recipes:offers"),
@@ -20,6 +23,7 @@ OFFERS = (
         module=f"{__name__}.sequence",
         about="1-D convolutions along the path of the pen",
         trains_as_team=True,
+        streams=True,
         **NETWORK,
     ),
 )

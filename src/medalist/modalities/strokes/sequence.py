@@ -14,6 +14,7 @@ from medalist.modalities.pictures.models.layers import MeanPool, OutputLayer, Re
 from medalist.modalities.strokes.paths import Paths, warped_paths
 from medalist.modalities.strokes.view import View
 from medalist.training.bounds import Count
+from medalist.training.draws import epoch_rows
 from medalist.training.job import Fit, Job
 from medalist.training.torch_loop import export_tensors, import_tensors, start
 
@@ -53,13 +54,14 @@ class Network(nn.Module):
 
 def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     start(job)
-    inputs, outputs = partial(_inputs, job.view, steps=settings.steps), total_width(job.class_counts)
+    inputs_of = partial(_inputs, steps=settings.steps)
+    inputs, outputs = inputs_of(job.view), total_width(job.class_counts)
     rows = augmented.pace_of(job, settings, Network(PROBED_WIDTH, outputs), inputs).rows_to_train(job)
-    growth = (min(rows, settings.epochs * len(job.train)) / ROWS_AT_PROBED_WIDTH) ** 0.25
+    growth = (min(rows, settings.epochs * epoch_rows(job)) / ROWS_AT_PROBED_WIDTH) ** 0.25
     width = settings.width or 16 * min(max(round(PROBED_WIDTH * growth / 16), 2), 12)
     network = Network(width, outputs, augmented.dropout(job, settings))
     pace = augmented.pace_of(job, settings, network, inputs)
-    test_warps, curve = augmented.train_augmented(job, settings, network, inputs, pace)
+    test_warps, curve = augmented.train_augmented(job, settings, network, inputs_of, pace)
     weights = Weights(settings.steps, width, job.class_counts, test_warps, export_tensors(network))
     return Fit(weights, curve=curve)
 
@@ -67,7 +69,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
 def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     network = Network(weights.width, total_width(weights.class_counts))
     import_tensors(network, weights.tensors)
-    inputs = partial(_inputs, view, steps=weights.steps)
+    inputs = _inputs(view, weights.steps)
     return augmented.predict_augmented(network, inputs, weights.test_warps, rows, weights.class_counts)
 
 
@@ -98,8 +100,9 @@ def resampled(paths: Paths, steps: int) -> np.ndarray:
     return np.stack(features, 2) * (totals > 0)[..., None]
 
 
-def _inputs(
-    view: View, rows: np.ndarray, warps: np.ndarray, random: np.random.Generator | None, strength: float, *, steps: int
-) -> Tensor:
-    paths = warped_paths(view.drawings.take(rows), warps, random, strength)
-    return torch.from_numpy(resampled(paths, steps))[:, None].permute(0, 3, 1, 2)
+def _inputs(view: View, steps: int) -> augmented.Inputs:
+    def inputs(rows: np.ndarray, warps: np.ndarray, random: np.random.Generator | None, strength: float) -> Tensor:
+        paths = warped_paths(view.drawings.take(rows), warps, random, strength)
+        return torch.from_numpy(resampled(paths, steps))[:, None].permute(0, 3, 1, 2)
+
+    return inputs

@@ -58,14 +58,14 @@ class View(PictureView, frozen=True):
 
 def build(source: Source) -> Built[State, View]:
     state = State(chosen_column(source, "strokes").name)
-    return Built(state, *_read(state, source.rows, source.threads))
+    return Built(state, *read(state, source.rows, source.threads))
 
 
 def transform(state: State, rows: Rows) -> View:
-    return _read(state, rows, threads=1)[0]
+    return read(state, rows, threads=1)[0]
 
 
-def _read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
+def read(state: State, rows: Rows, threads: int) -> tuple[View, np.ndarray]:
     from medalist.modalities.strokes.parse import parse
 
     column = rows.main[state.column]

@@ -1,8 +1,9 @@
 """Training on randomly warped pictures, and predicting as the mean over a few fixed warps."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Annotated, Any, Protocol
 
 import numpy as np
@@ -12,9 +13,10 @@ from torch import Tensor, nn
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
 from medalist.modalities.pictures.models.warps import fixed_warps, random_warps
 from medalist.training.bounds import Count, Fraction, Positive
+from medalist.training.draws import epoch_rows
 from medalist.training.job import CurvePoint, Job
 from medalist.training.pace import Pace, measure_pace
-from medalist.training.torch_loop import Batcher, Schedule, best_device, infer, train
+from medalist.training.torch_loop import Batcher, Schedule, Streaming, best_device, infer, train
 from medalist.training.torch_optimiser import Muon
 
 MOST_EPOCHS = 300
@@ -67,14 +69,18 @@ def train_augmented(
     job: Job[Any],
     settings: AugmentedSettings,
     network: nn.Module,
-    inputs: Inputs,
+    inputs_of: Callable[[Any], Inputs],
     pace: Pace,
     schedule: Schedule | None = None,
     prefetch: bool = False,
 ) -> tuple[np.ndarray, list[CurvePoint]]:
-    """Gives the test warps and the curve. `schedule` sets the rates; by default Muon trains `network.body`."""
+    """Gives the test warps and the curve. `schedule` sets the rates; by default Muon trains `network.body`.
+
+    `inputs_of` is given the job's view, and those of its stream.
+    """
     random = np.random.default_rng(job.seed)
-    epochs = min(pace.rows_to_train(job) / len(job.train), settings.epochs)
+    reach = pace.rows_to_train(job)
+    epochs = min(reach / epoch_rows(job), settings.epochs)
     strength = _strength(job, epochs) if settings.augment is None else settings.augment
     has_use = settings.augment != 0 and (epochs > FEWEST_MIRRORED_EPOCHS or not job.view.has_texture(job.train))
     mirror = has_use and mirroring_keeps_targets(job) if settings.mirror is None else settings.mirror
@@ -90,10 +96,11 @@ def train_augmented(
         prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * PREDICTION_MARGIN,
     )
 
-    def warped(rows: np.ndarray) -> tuple[Tensor]:
-        return (inputs(rows, random_warps(random, len(rows), strength, mirror), random, strength),)
+    def warped(view: Any, rows: np.ndarray) -> tuple[Tensor]:
+        return (inputs_of(view)(rows, random_warps(random, len(rows), strength, mirror), random, strength),)
 
-    return test_warps, train(network, warped, job, schedule, fixed_batcher(inputs))
+    plain, streaming = fixed_batcher(inputs_of(job.view)), Streaming(warped, reach)
+    return test_warps, train(network, partial(warped, job.view), job, schedule, plain, streaming=streaming)
 
 
 def predict_augmented(
@@ -117,7 +124,7 @@ def fixed_batcher(inputs: Inputs, warp: np.ndarray | None = None) -> Batcher:
 
 def _strength(job: Job[Any], epochs: float) -> float:
     """More for each doubling of the epochs. Little where a target is a number, which may be a place or a size."""
-    if epochs < 3 and len(job.train) > PLENTY_OF_ROWS:
+    if epochs < 3 and epoch_rows(job) > PLENTY_OF_ROWS:
         # So many rows, each seen so seldom, leave nothing to overfit.
         return 0.0
     strength = min(0.7 + 0.08 * math.log2(1 + epochs), 1.5)

@@ -14,6 +14,7 @@ from medalist.modalities.pictures.models.augmented import AugmentedSettings
 from medalist.modalities.pictures.models.layers import MeanPool, OutputLayer, Residual, convolution
 from medalist.modalities.pictures.picture_view import PictureView, Size
 from medalist.training.bounds import Count
+from medalist.training.draws import epoch_rows
 from medalist.training.job import Fit, Job
 from medalist.training.torch_loop import export_tensors, import_tensors, start
 
@@ -105,10 +106,10 @@ def fit(job: Job[PictureView], settings: Settings) -> Fit[Weights]:
     start(job)
     shape = affordable_shape(job, settings)
     network = Network(shape, total_width(job.class_counts), augmented.dropout(job, settings))
-    inputs = partial(job.view.reader().planes, size=shape.size)
-    pace = augmented.pace_of(job, settings, network, inputs)
+    inputs_of = partial(_inputs, size=shape.size)
+    pace = augmented.pace_of(job, settings, network, inputs_of(job.view))
     test_warps, curve = augmented.train_augmented(
-        job, settings, network, inputs, pace, prefetch=job.view.reads_files(max(shape.size))
+        job, settings, network, inputs_of, pace, prefetch=job.view.reads_files(max(shape.size))
     )
     return Fit(Weights(shape, job.class_counts, test_warps, export_tensors(network)), curve=curve)
 
@@ -116,8 +117,12 @@ def fit(job: Job[PictureView], settings: Settings) -> Fit[Weights]:
 def predict(weights: Weights, view: PictureView, rows: np.ndarray) -> np.ndarray:
     network = Network(weights.shape, total_width(weights.class_counts))
     import_tensors(network, weights.tensors)
-    inputs = partial(view.reader().planes, size=weights.shape.size)
+    inputs = _inputs(view, weights.shape.size)
     return augmented.predict_augmented(network, inputs, weights.test_warps, rows, weights.class_counts)
+
+
+def _inputs(view: PictureView, size: Size) -> augmented.Inputs:
+    return partial(view.reader().planes, size=size)
 
 
 def affordable_shape(job: Job[PictureView], settings: Settings) -> Shape:
@@ -135,8 +140,8 @@ def affordable_shape(job: Job[PictureView], settings: Settings) -> Shape:
     ]
     probed = shapes[PROBED_RUNG]
     network = Network(probed, total_width(job.class_counts))
-    pace = augmented.pace_of(job, settings, network, partial(job.view.reader().planes, size=probed.size))
+    pace = augmented.pace_of(job, settings, network, _inputs(job.view, probed.size))
     work = pace.rows_to_train(job) * probed.multiplications()
     # However long the clock, a run ends at its epochs, and a larger network has no more data to learn from.
-    best = min(math.sqrt(BALANCE * work), BALANCE * settings.epochs * len(job.train) * 2)
+    best = min(math.sqrt(BALANCE * work), BALANCE * settings.epochs * epoch_rows(job) * 2)
     return min(shapes, key=lambda shape: abs(math.log(shape.multiplications() / max(best, 1))))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -91,7 +92,9 @@ def fit(job: Job[PictureView], settings: Settings) -> Fit[Weights]:
         rate = settings.learning_rate or (1e-3 if has_batch_norm else 3e-5)
         schedule = Schedule(0, HEAD_RATE, 0, 0.01, rate_scales={"encoder.": rate / HEAD_RATE}, most_gradient=1.0)
         lazy = job.view.reads_files(max(size))
-        test_warps, curve = augmented.train_augmented(job, settings, network, inputs, pace, schedule, lazy)
+        test_warps, curve = augmented.train_augmented(
+            job, settings, network, partial(_inputs, size=size), pace, schedule, lazy
+        )
     else:
         network.encoder.requires_grad_(False)
         _train_head(job, network, inputs, pace)
