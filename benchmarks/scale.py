@@ -2,7 +2,7 @@
 
 usage: python benchmarks/scale.py make drawings|table|texts|side|pixels DOWNLOAD FOLDER [--scale 0.1]
        python benchmarks/scale.py series long|wide FOLDER [--scale 0.1]
-       python benchmarks/scale.py measure FOLDER... [--time 3m] [--stages inspect,prepare,run]
+       python benchmarks/scale.py measure FOLDER... [--time 3m] [--stages inspect,prepare,run] [--flags="..."]
 
 `drawings` wants a download with strokes, `table` one with numbers and categories, `texts` one with a text,
 `side` one with a one-to-many table, and `pixels` one with a column for each pixel. Scores on such rows mean nothing.
@@ -12,6 +12,7 @@ usage: python benchmarks/scale.py make drawings|table|texts|side|pixels DOWNLOAD
 import argparse
 import contextlib
 import json
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,8 @@ import psutil
 
 from medalist.competition.options import Options
 from medalist.competition.reading import Competition, read_competition
+from medalist.engine.folder import summary
+from medalist.engine.folder.store import RunFolder
 
 CLASS_FILES, TEST_DRAWINGS = 340, 100_000
 TABLE_COLUMNS, SIDE_ROWS_EACH = 50, 20
@@ -210,10 +213,10 @@ def watch(command: list[str], log: Path, until: Callable[[], bool] = lambda: Fal
     return cost
 
 
-def measure(folder: Path, budget: str, stages: list[str], scratch: Path) -> list[str]:
+def measure(folder: Path, budget: str, stages: list[str], scratch: Path, flags: list[str]) -> list[str]:
     """Preparation lasts from the start of `run` until the first view is on disk."""
     out, log = scratch / folder.name, scratch / f"{folder.name}.log"
-    run, cells = [*MEDALIST, "run", str(folder), "--time", budget, "--out"], []
+    run, cells = [*MEDALIST, "run", str(folder), "--time", budget, *flags, "--out"], []
     if "inspect" in stages:
         cells.append(str(watch([*MEDALIST, "inspect", str(folder)], log)))
     if "prepare" in stages:
@@ -223,7 +226,8 @@ def measure(folder: Path, budget: str, stages: list[str], scratch: Path) -> list
         cost = watch([*run, str(out)], log)
         record = json.loads((out / "run.json").read_text())
         share = next((each["value"] for each in record["decisions"] if each["subject"] == "share"), "all rows")
-        cells.append(f"{cost}; {share}; {', '.join(model['name'] for model in record['models'])}")
+        models = ", ".join(model["name"] for model in record["models"])
+        cells.append("; ".join([str(cost), share, models, *summary.rows_trained(RunFolder(out).load_record())]))
     return cells
 
 
@@ -241,6 +245,7 @@ def main() -> None:
     measuring.add_argument("--time", default="3m")
     measuring.add_argument("--stages", default="inspect,prepare,run")
     measuring.add_argument("--keep", type=Path, help="a new folder in which to leave the runs and their logs")
+    measuring.add_argument("--flags", default="", help='more options of `run`, as in --flags="--models cnn"')
     options = parser.parse_args()
     if options.action == "series":
         options.folder.mkdir(parents=True, exist_ok=True)
@@ -254,10 +259,11 @@ def main() -> None:
             make(real, options.folder, round(count * options.scale))
             return
         (home := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        flags = shlex.split(options.flags)
         stages = [stage for stage in ("inspect", "prepare", "run") if stage in options.stages.split(",")]
         print(f"| input | {' | '.join(stages)} |\n{'|---' * (1 + len(stages))}|")
         for folder in options.folders:
-            print(f"| {folder.name} | {' | '.join(measure(folder, options.time, stages, home))} |", flush=True)
+            print(f"| {folder.name} | {' | '.join(measure(folder, options.time, stages, home, flags))} |", flush=True)
 
 
 if __name__ == "__main__":

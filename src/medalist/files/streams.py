@@ -89,9 +89,15 @@ class TextStream:
         return self._row_start(content, head)
 
     def _behind_head(self, content: mmap.mmap, head: int, runs: list[tuple[int, int]]) -> Table:
-        repeated, piece = self._parse(content, [(0, head)]), self._parse(content, [(0, head), *runs])
-        short_rows = piece.short_rows[len(repeated.short_rows) :]
-        return replace(piece, frame=piece.frame[len(repeated.frame) :], short_rows=short_rows)
+        piece, (rows, short_rows) = self._parse(content, [(0, head), *runs]), self._head_counts
+        return replace(piece, frame=piece.frame[rows:], short_rows=piece.short_rows[short_rows:])
+
+    @cached_property
+    def _head_counts(self) -> tuple[int, int]:
+        """Its rows, and the short ones among them."""
+        with self._mapped() as content:
+            head = self._parse(content, [(0, self._head_end(content))])
+        return len(head.frame), len(head.short_rows)
 
     @cached_property
     def _suffix(self) -> str:

@@ -6,6 +6,7 @@ train, however that is sorted, and every row is in one block.
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,11 @@ from medalist.competition.schema import Column
 from medalist.competition.targets.task import readable_targets
 from medalist.errors import InputError
 from medalist.files.cells import trimmed
+from medalist.files.delimited import LineError
 from medalist.files.expressions import applied
 from medalist.files.formats import PARQUET_SUFFIXES, Spelling
 from medalist.files.numbers import key_part
-from medalist.files.streams import file_stream
+from medalist.files.streams import Stream, file_stream
 from medalist.files.tables import Table
 from medalist.metrics.task import Task
 
@@ -32,7 +34,7 @@ BLANK = 0
 """The key of a blank cell, which is like no other."""
 
 
-class TrainFile(Struct, frozen=True):
+class TrainFile(Struct, frozen=True, dict=True):
     path: str
     label: str
     size: int
@@ -40,6 +42,20 @@ class TrainFile(Struct, frozen=True):
     @property
     def is_here(self) -> bool:
         return Path(self.path).is_file() and Path(self.path).stat().st_size == self.size
+
+    @cached_property
+    def stream(self) -> Stream:
+        return file_stream(Path(self.path), self.label)
+
+    def pieces(self, count: int, chosen: range, faults: list[str]) -> list[Table]:
+        """A bad line costs only its own stretch, and not hours of training."""
+        try:
+            return [self.stream.stretches(count, chosen)]
+        except InputError as error:
+            if isinstance(error, LineError) and (half := len(chosen) // 2):
+                return self.pieces(count, chosen[:half], faults) + self.pieces(count, chosen[half:], faults)
+            faults.append(str(error))
+            return []
 
 
 class Kinship(Struct, frozen=True):
@@ -92,13 +108,9 @@ class Rest(Struct, frozen=True):
     def block(self, number: int, columns: list[Column], task: Task) -> Block:
         sources = (name for column in columns for name in column.sources or [column.name])
         names = list(dict.fromkeys(filter(None, [*sources, *self.target_names, self.weight_name])))
-        frames, fault = [], ""
-        for file, count, own in self._stretches_of(number):
-            try:
-                frames.append(self._cells(file_stream(Path(file.path), file.label).stretches(count, own), names))
-            except InputError as error:
-                # One bad line must not cost hours of training.
-                fault = fault or str(error)
+        faults: list[str] = []
+        pieces = (piece for file, count, own in self._stretches_of(number) for piece in file.pieces(count, own, faults))
+        frames = [self._cells(piece, names) for piece in pieces]
         frames = frames or [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
         table = Table("train", "train", trimmed(pl.concat(frames, how="vertical_relaxed", rechunk=True)))
         table = respell(table, {name: each for name, each in self.spellings.items() if name in names})
@@ -106,7 +118,7 @@ class Rest(Struct, frozen=True):
         if self.weight_name:
             weight = table.frame[self.weight_name].cast(pl.Float64, strict=False).to_numpy() / self.mean_weight
         targets = readable_targets(table, self.target_names, task)
-        return Block(type_columns(table.frame, columns), targets, weight, fault)
+        return Block(type_columns(table.frame, columns), targets, weight, next(iter(faults), ""))
 
     def _stretches_of(self, number: int) -> Iterator[tuple[TrainFile, int, range]]:
         """Each file that has a part in the block, with the number of its stretches and the block's among them."""
@@ -122,14 +134,10 @@ class Rest(Struct, frozen=True):
     def _cells(self, piece: Table, names: list[str]) -> pl.DataFrame:
         """A piece of JSON Lines may lack a key that others have."""
         columns = piece.named_like(self.header).frame.to_dict()
-        return pl.DataFrame(
-            columns[name]
-            if name in columns
-            else pl.Series(name, [piece.name if name == self.class_column else None], pl.String).new_from_index(
-                0, len(piece.frame)
-            )
-            for name in names
-        )
+        for name in set(names) - set(columns):
+            cell = piece.name if name == self.class_column else None
+            columns[name] = pl.repeat(cell, len(piece.frame), dtype=pl.String, eager=True)
+        return pl.DataFrame({name: columns[name] for name in names})
 
 
 def _keys(cells: pl.Series, pattern: str | None) -> np.ndarray:
