@@ -24,6 +24,7 @@ CELL_COST = 4
 MOST_RUNS = 4000
 _FEWEST_RUNS_A_FILE = 16
 _MOST_COMPRESSION = 30
+_MEASURED_FILES = 12
 _FILLER_WORDS = {"data", "set", "dataset", "x", "features", "values", "public"}
 
 Keep = Callable[[Table], pl.Series]
@@ -70,7 +71,9 @@ class TableSource:
     @cached_property
     def extent(self) -> Extent:
         rows = float(np.minimum(self._row_counts, self.most_rows or np.inf).sum())
-        size, columns = row_size(self._streams[len(self._streams) // 2])
+        # The rows of one class may be several times as long as another's.
+        measured = [row_size(stream) for stream in self._streams[:: 1 + len(self._streams) // _MEASURED_FILES]]
+        size, columns = float(np.mean([size for size, _ in measured])), measured[len(measured) // 2][1]
         return Extent(rows, rows * size, rows * (size + CELL_COST * len(columns)), columns)
 
     @property

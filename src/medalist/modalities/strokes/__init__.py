@@ -6,8 +6,8 @@ from medalist.modalities import pictures
 from medalist.training.family import NETWORK, Family
 from medalist.training.recipe import Planner
 
-MOST_HELD = 160e6
-"""About 300,000 simplified drawings, which leave 20,000 to validate on."""
+MOST_HELD = 120e6
+"""About 230,000 simplified drawings, which leave 20,000 to validate on."""
 
 OFFERS = (
     ColumnKind("strokes", find=f"{__name__}.columns:find_strokes", streams=True, most_held=MOST_HELD),
