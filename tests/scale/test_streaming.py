@@ -75,7 +75,7 @@ def one_pass(session, fold=0, column="drawing"):
     def read(rows):
         return rows[column], rows[column].is_null().to_numpy()
 
-    stream = Stream(rest, column, read, problem.task, problem.space, Coverage(rest.row_count))
+    stream = Stream(rest, column, read, problem.task, problem.space)
     job = job_for(problem, Recipe("", "", ""), fold, session.rows.main[column], None, Clock(1))
     job, seen = job.__replace__(stream=stream), []
     for draw in islice(draws(job, 32, 1, None, np.inf), 1000):
@@ -85,7 +85,7 @@ def one_pass(session, fold=0, column="drawing"):
         seen[-1]["held"] = draw.view is job.view
         if draw.steps_left <= 1:
             break
-    return pl.concat(map(pl.DataFrame, seen), how="vertical_relaxed"), stream.coverage
+    return pl.concat(map(pl.DataFrame, seen), how="vertical_relaxed"), stream.tally.coverage
 
 
 def validated(session):

@@ -1,6 +1,7 @@
 """The count of train's rows that a network has trained on, kept in memory that does not grow with them."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 
 import numpy as np
 from msgspec import Struct
@@ -25,38 +26,57 @@ def furthest(coverages: Iterable[Coverage | None]) -> Coverage | None:
     return max(filter(None, coverages), key=lambda each: (each.rows, not each.had_files), default=None)
 
 
-class Tally:
-    """Fills in a coverage over one pass. A held row counts by its key, and only until the stream brings it too."""
+class Tally(Struct):
+    """Where a network is in its stream. A held row counts by its key, and only until the stream brings it too."""
 
-    def __init__(self, coverage: Coverage, held_keys: np.ndarray, blocks: int) -> None:
-        self._coverage, self._blocks_due, self._rows_due, self._read = coverage, blocks, 0, 0
-        self._keys, self._key_of_row = np.unique(held_keys, return_inverse=True)
-        self._seen, self._met = np.zeros((2, len(self._keys)), bool)
-        coverage.rows, coverage.withheld, coverage.unusable, coverage.passed = 0, 0, 0, False
+    coverage: Coverage
+    block_count: int
+    seen: np.ndarray
+    met: np.ndarray
+    """For each distinct key of the held rows: whether it was trained on as a held row; and as a streamed one."""
+    block: int = 0
+    step: int = 0
+    """The next batch: its block, counted over all passes, and its place in that."""
+    held_steps: int = 0
+    blocks_read: int = 0
+    rows_read: int = 0
+    rows_due: int = 0
 
-    def add_block(self, rows: int, trained: int, withheld: int, fault: str) -> None:
-        coverage = self._coverage
-        coverage.withheld += withheld
-        coverage.unusable += rows - trained - withheld
-        coverage.fault = coverage.fault or fault
-        self._read += rows
-        self._rows_due += trained
-        self._blocks_due -= 1
-        self._note_end()
+    @classmethod
+    def at_start(cls, coverage: Coverage, block_count: int, key_count: int) -> Tally:
+        return cls(coverage, block_count, *np.zeros((2, key_count), bool))
 
-    def add_held(self, rows: np.ndarray) -> None:
-        places = np.unique(self._key_of_row[rows[rows < len(self._key_of_row)]])
-        self._coverage.rows += int((~self._seen[places] & ~self._met[places]).sum())
-        self._seen[places] = True
+    def restore(self, saved: Tally) -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, deepcopy(getattr(saved, name)))
 
-    def add_streamed(self, keys: np.ndarray) -> None:
-        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        places = np.unique(places[self._keys[places] == keys])
-        self._coverage.rows += len(keys) - int((self._seen[places] & ~self._met[places]).sum())
-        self._met[places] = True
-        self._rows_due -= len(keys)
-        self._note_end()
+    def add_block(self, block: int, rows: int, trained: int, withheld: int, fault: str) -> None:
+        if block == self.blocks_read < self.block_count:
+            self.coverage.withheld += withheld
+            self.coverage.unusable += rows - trained - withheld
+            self.coverage.fault = self.coverage.fault or fault
+            self.blocks_read += 1
+            self.rows_read += rows
+            self.rows_due += trained
+            self._note_end()
+
+    def add_held(self, keys: np.ndarray) -> None:
+        """`keys` are places in `seen`."""
+        keys = np.unique(keys)
+        self.coverage.rows += int((~self.seen[keys] & ~self.met[keys]).sum())
+        self.seen[keys] = True
+        self.held_steps += 1
+
+    def add_streamed(self, block: int, step: int, keys: np.ndarray) -> None:
+        """`keys` are places in `seen`, or -1 for a row that is not held."""
+        self.block, self.step = block, step + 1
+        if block < self.block_count:
+            held = np.unique(keys[keys >= 0])
+            self.coverage.rows += len(keys) - int((self.seen[held] & ~self.met[held]).sum())
+            self.met[held] = True
+            self.rows_due -= len(keys)
+            self._note_end()
 
     def _note_end(self) -> None:
-        if not (self._blocks_due or self._rows_due or self._coverage.fault):
-            self._coverage.passed, self._coverage.total = True, self._read
+        if self.blocks_read == self.block_count and not (self.rows_due or self.coverage.fault):
+            self.coverage.passed, self.coverage.total = True, self.rows_read

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from functools import partial
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -9,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medalist.interrupts import in_background
-from medalist.training.coverage import Tally
 from medalist.training.job import Job
-from medalist.training.stream import Stream
+from medalist.training.stream import Stream, StreamedBlock
 
 SORTED_BATCHES = 24
 """Rows are sorted by length within so many batches, so that the pace is even through an epoch."""
@@ -52,33 +52,38 @@ def _streamed(job: Job[Any], stream: Stream[Any], size: int, epochs: float, reac
     The held rows are mixed in once an epoch, or once in all if the time ends sooner: they have more of the rare
     classes, weighted back, and any rows that are not in train's files.
     """
-    random, blocks = np.random.default_rng(job.seed), stream.rest.block_count
-    tally, held = Tally(stream.coverage, stream.held_keys, blocks), _shuffled_batches(job.train, size, job.seed, None)
-    held_steps, owed, barren = len(job.train) / min(reach - len(job.train), stream.rest.row_count), 0.0, 0
-    order = (int(number) for _ in count() for number in random.permutation(blocks))
+    tally, blocks, barren = stream.tally, stream.rest.block_count, 0
+    held = islice(_shuffled_batches(job.train, size, job.seed, None), tally.held_steps, None)
+    held_steps, owed = len(job.train) / min(reach - len(job.train), stream.rest.row_count), 0.0
     heads = [units.head for units in job.units]
     scale, offset = np.array([(units.scale, units.offset) for units in job.units]).T
-    coming = in_background(partial(stream.block, next(order), job.train))
-    for done in count():
+
+    def read(place: int) -> Future[StreamedBlock[Any]]:
+        number = int(np.random.default_rng([job.seed, place // blocks]).permutation(blocks)[place % blocks])
+        return in_background(partial(stream.block, number, job.train))
+
+    first, coming = (tally.block, tally.step), read(tally.block)
+    for place in count(first[0]):
         block = coming.result()
-        if done < blocks:
-            tally.add_block(len(block.keys), len(block.train), block.withheld, block.fault)
+        tally.add_block(place, len(block.keys), len(block.train), block.withheld, block.fault)
         if (barren := 0 if len(block.train) else barren + 1) >= blocks:
             return
-        rows, steps = random.permutation(block.train), math.ceil(len(block.train) / size)
+        rows, steps = np.random.default_rng([job.seed, place]).permutation(block.train), -(-len(block.train) // size)
         targets = ((block.targets[:, heads] - offset) / scale).astype(np.float32)
         for step in range(max(steps, 1)):
             # Any sooner, reading would slow the first steps, by which the pace is judged.
             if step == steps // 2:
-                coming = in_background(partial(stream.block, next(order), job.train))
-            if not len(new := rows[step * size : (step + 1) * size]):
+                coming = read(place + 1)
+            if (place, step) < first or not len(new := rows[step * size : (step + 1) * size]):
                 continue
-            steps_left = 1 + max((epochs * blocks - done) * steps - step - 1, 0) * (1 + held_steps)
+            steps_left = 1 + max((epochs * blocks - place) * steps - step - 1, 0) * (1 + held_steps)
             due, owed = divmod(owed + held_steps, 1)
             for own in islice(held, int(due)):
-                yield Draw(job.view, own, job.targets, job.weight, steps_left + 1, partial(tally.add_held, own))
+                note = partial(tally.add_held, stream.held_keys(own))
+                yield Draw(job.view, own, job.targets, job.weight, steps_left + 1, note)
+            # Every batch is of one size, which a GPU needs to repeat a recorded step.
             filled = np.concatenate([new, np.resize(rows, size - len(new))])
-            note = partial(tally.add_streamed, block.keys[new]) if done < blocks else None
+            note = partial(tally.add_streamed, place, step, block.keys[new])
             yield Draw(block.view, filled, targets, block.weight, steps_left, note)
 
 

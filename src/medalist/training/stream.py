@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from medalist.metrics.space import Space
 from medalist.metrics.task import Task
-from medalist.training.coverage import Coverage
+from medalist.training.coverage import Coverage, Tally
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,6 +25,7 @@ class StreamedBlock[ViewT](NamedTuple):
     targets: np.ndarray
     weight: np.ndarray
     keys: np.ndarray
+    """As the tally numbers them."""
     withheld: int
     fault: str
 
@@ -36,11 +38,14 @@ class Stream[ViewT]:
     """From typed rows to their view, and which of them are broken."""
     task: Task
     space: Space
-    coverage: Coverage
 
-    @property
-    def held_keys(self) -> np.ndarray:
-        return self.rest.copies[self.column].held[: self.rest.share_count]
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.at_start(Coverage(self.rest.row_count), self.rest.block_count, len(self._distinct[0]))
+
+    def held_keys(self, rows: np.ndarray) -> np.ndarray:
+        """As the tally numbers them, of those of the job's `rows` that come from train's files."""
+        return self._distinct[1][rows[rows < self.rest.share_count]]
 
     def block(self, number: int, trained: np.ndarray) -> StreamedBlock[ViewT]:
         """It trains on no row that is kin to a held row outside `trained`."""
@@ -56,5 +61,11 @@ class Stream[ViewT]:
         known = np.isfinite(targets)
         usable = known.any(1) & ~broken & np.isfinite(block.weight) & (block.weight > 0)
         train, targets = np.flatnonzero(usable & ~withheld), np.where(known, targets, np.nan)
-        weight = block.weight.astype(np.float32)
-        return StreamedBlock(view, train, targets, weight, keys[0], int((usable & withheld).sum()), block.fault)
+        weight, distinct = block.weight.astype(np.float32), self._distinct[0]
+        places = np.searchsorted(distinct, keys[0]).clip(max=len(distinct) - 1)
+        places[distinct[places] != keys[0]] = -1
+        return StreamedBlock(view, train, targets, weight, places, int((usable & withheld).sum()), block.fault)
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.rest.copies[self.column].held[: self.rest.share_count], return_inverse=True)

@@ -7,7 +7,6 @@ from medalist.competition.schema import Rows
 from medalist.engine.folder.record import Problem
 from medalist.engine.folder.store import REST, RunFolder
 from medalist.features.view import Streamable, find_view
-from medalist.training.coverage import Coverage
 from medalist.training.family import family_of
 from medalist.training.recipe import Recipe
 from medalist.training.stream import Stream
@@ -25,7 +24,6 @@ def stream_for(folder: RunFolder, problem: Problem, recipe: Recipe) -> Stream[An
     if state.column not in rest.copies:
         return None
     module = cast(Streamable, find_view(recipe.view).load())
-    coverage = Coverage(rest.row_count, had_files=torch_loop.team.all_say(all(file.is_here for file in rest.files)))
-    return Stream(
-        rest, state.column, lambda rows: module.read(state, Rows(rows), 1), problem.task, problem.space, coverage
-    )
+    stream = Stream(rest, state.column, lambda rows: module.read(state, Rows(rows), 1), problem.task, problem.space)
+    stream.tally.coverage.had_files = torch_loop.team.all_say(all(file.is_here for file in rest.files))
+    return stream

@@ -132,7 +132,7 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
     test = train_count + np.arange(problem.test_count if order.predicts_test else 0)
     job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
     job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test))
-    job = replace(job, stream=stream) if stream and stream.coverage.had_files else job
+    job = replace(job, stream=stream) if stream and stream.tally.coverage.had_files else job
     if recipe.teacher:
         if (labels := folder.load_result(recipe.teacher, order.fold).test) is None:
             # The teacher's fold only validated, so it is fitted again to label the test rows.
@@ -160,7 +160,7 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
         threads=recipe.claim.threads,
         given=order.chosen,
         readings=np.array(clock.readings),
-        coverage=stream.coverage if stream else None,
+        coverage=stream.tally.coverage if stream else None,
     )
     storage.save(folder.result(recipe.name, order.fold), result)
 
