@@ -40,6 +40,15 @@ def test_the_containers_limit_counts(tmp_path, limits):
     assert memory_limit(tmp_path) == 300_000_000
 
 
+@pytest.mark.parametrize(("rows", "classes", "alone"), [(200_000, 340, True), (9000, 340, False), (200_000, 2, False)])
+def test_many_drawings_of_many_classes_have_the_time_to_themselves(rows, classes, alone):
+    schema = Schema("train", (Column("country", "category", ""), Column("drawing", "strokes", "")))
+    task = Task((Head("word", tuple(map(str, range(classes)))),), "accuracy")
+    plan = make_plan(Situation(schema, task, rows, 1000, 10, seconds=180, cpus=2), {}, [])
+    assert ({recipe.view for recipe in plan.recipes} == {"strokes"}) == alone
+    assert ([each.value for each in plan.lead.decisions] if plan.lead else []) == ["country"] * alone
+
+
 def test_a_model_that_cannot_fit_is_left_out_and_one_that_barely_fits_runs_alone():
     plan, left_out = planned(600_000, 2.5e9)
     assert left_out == ["network"]

@@ -112,6 +112,7 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         {view: name for view in folder.built_views() if (name := folder.load_notes(view).encoder)},
     )
     encoders = encoder_decisions(plan, situation)
+    unused = list(plan.lead.decisions) if plan.lead else []
     recipes, left_out = within_capacity(plan.recipes, situation, math.inf if request.cluster else memory_limit())
     plan = replace(plan, recipes=placed(recipes, situation, workers.machines, request.ranks))
     workers.run_all(_settings_checks(options))
@@ -134,7 +135,9 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         if not publisher.record.roster:
             publisher.publish(publisher.prepare(blender.blend([])))
         publisher.note(
-            failures={}, findings=findings + lacking, decisions=publisher.record.decisions + encoders + left_out
+            failures={},
+            findings=findings + lacking,
+            decisions=publisher.record.decisions + encoders + unused + left_out,
         )
         session.empty_rows()
         follow_ups = FollowUps(queue, seconds, options.settings, session.learns_from_test, request.fixed_plan)

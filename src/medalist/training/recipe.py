@@ -7,6 +7,7 @@ import polars as pl
 from msgspec import Struct, structs
 
 from medalist.competition.schema import Schema
+from medalist.decision import Decision
 from medalist.metrics.task import Task
 from medalist.training.pretrained.choice import Pretrained
 from medalist.validation.grid import Forecast
@@ -110,6 +111,8 @@ class Offer(Struct, frozen=True):
     """Its models seldom need all their time, so beside other kinds they go first and leave them the rest."""
     others_keep: float | None = None
     """Its recipes need no trial and go first, and other kinds keep this part of their claims; with 0, none."""
+    decisions: tuple[Decision, ...] = ()
+    """What the user is told if it goes first."""
     encoders: dict[str, str] = {}
     """The pretrained model that a view or a family needs, by the view's or the family's name."""
     view_shares: dict[str, float] = {}

@@ -19,8 +19,6 @@ MOST_TUNED_READING = 0.12
 """An encoder is fine-tuned where reading every picture takes no more of the budget, which leaves a few epochs."""
 NESTED_ROWS_A_SECOND = 25
 """With more rows for each core-second, the SVM cannot be fitted inside every fold for the table to read."""
-LEAST_PROBE_WEIGHT, PROBED_ROWS_A_SECOND = 0.15, 1000
-"""A network that stands in for the SVM claims more where it has many rows to predict, or it has no time to learn."""
 
 
 def offers(situation: Situation) -> list[Offer]:
@@ -73,9 +71,7 @@ def _offer(
         plan.insert(1, recipe("backbone", 3.0))
     plan = [*(recipe(family, 0.5) for family in BASELINES if family in situation.named), *plan]
     if not family_of(svm).affordable(situation):
-        predicted = situation.test_count + situation.train_count / situation.fold_count
-        weight = min(max(predicted / (PROBED_ROWS_A_SECOND * situation.core_seconds), LEAST_PROBE_WEIGHT), 1)
-        probe = structs.replace(cnn, name=f"{cnn.name}-brief", refit="never").claiming(weight=weight, folds=1)
+        probe = structs.replace(cnn, name=f"{cnn.name}-brief", refit="never").claiming(weight=0.15, folds=1)
     elif situation.train_count + situation.test_count <= NESTED_ROWS_A_SECOND * situation.core_seconds:
         probe = structs.replace(svm, nested=True, refit="beside").claiming(folds=None)
     else:
