@@ -1,7 +1,8 @@
 """Networks that train on the rows of train that are not held."""
 
+import time
 import zipfile
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -15,7 +16,7 @@ from medalist.competition.share import choice, streamable
 from medalist.engine.cluster import transfer
 from medalist.engine.execution.jobs import job_for
 from medalist.engine.execution.orders import Train
-from medalist.engine.execution.workers import LocalWorkers
+from medalist.engine.execution.units import carry_out
 from medalist.engine.folder import summary
 from medalist.engine.folder.own_code import OwnCode
 from medalist.engine.folder.record import REFIT
@@ -192,7 +193,6 @@ def test_a_run_on_an_archive_holds_little_trains_on_all_and_replays(tmp_path, mo
     order, node = Train(folders[0].load_recipes()[0], str(run.path), 1, 5, 100, False), RunFolder(tmp_path / "node")
     for path in transfer.inputs(order):
         transfer.unpack(transfer.pack(path), node.path / path.relative_to(run.path))
-    with closing(LocalWorkers(1)) as workers:
-        workers.run_all([order.__replace__(folder=str(node.path))])
+    carry_out(order.__replace__(folder=str(node.path)), time.perf_counter())
     model = run.record.models[0].__replace__(coverage=node.load_result("sequence", 1).coverage)
     assert "sequence trained on the share alone" in summary.rows_trained(run.record.__replace__(models=[model]))[0]
