@@ -105,7 +105,7 @@ def test_a_pass_is_every_row_but_the_validated_ones_in_mixed_order(tmp_path, lay
     assert session.competition.train_count < ROWS / 4 and session.competition.rest.block_count > 2
     expected = train.filter(~pl.col("drawing").is_in(validated(session)["drawing"].implode()))
     assert {(cell, WORDS[int(y)]) for cell, y in seen["cell", "y"].rows()} == set(expected["drawing", "word"].rows())
-    assert coverage == Coverage(ROWS, len(expected), passed=True, withheld=ROWS - len(expected))
+    assert coverage == Coverage(ROWS, len(expected), passed=True)
     assert whole == Coverage(ROWS, ROWS, passed=True)
     assert seen.filter(~pl.col("held"))["y"][:32].n_unique() == len(WORDS)
 

@@ -13,13 +13,16 @@ class Coverage(Struct):
     rows: int = 0
     """Each counts once, however often it was seen. 0 if it never streamed."""
     passed: bool = False
-    withheld: int = 0
-    """Rows that it validates on, with their copies and groups."""
     unusable: int = 0
     """Rows that are malformed, or have no target, weight or known class."""
     fault: str = ""
     """The first thing that could not be read."""
     had_files: bool = True
+
+    @property
+    def withheld(self) -> int:
+        """Once it has passed: the rows that it validates on, their copies and groups, and any test rows."""
+        return max(self.total - self.rows - self.unusable, 0)
 
 
 def furthest(coverages: Iterable[Coverage | None]) -> Coverage | None:
@@ -50,10 +53,9 @@ class Tally(Struct):
         for name in self.__struct_fields__:
             setattr(self, name, deepcopy(getattr(saved, name)))
 
-    def add_block(self, block: int, rows: int, trained: int, withheld: int, fault: str) -> None:
+    def add_block(self, block: int, rows: int, trained: int, unusable: int, fault: str) -> None:
         if block == self.blocks_read < self.block_count:
-            self.coverage.withheld += withheld
-            self.coverage.unusable += rows - trained - withheld
+            self.coverage.unusable += unusable
             self.coverage.fault = self.coverage.fault or fault
             self.blocks_read += 1
             self.rows_read += rows

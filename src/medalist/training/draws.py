@@ -65,7 +65,7 @@ def _streamed(job: Job[Any], stream: Stream[Any], size: int, epochs: float, reac
     first, coming = (tally.block, tally.step), read(tally.block)
     for place in count(first[0]):
         block = coming.result()
-        tally.add_block(place, len(block.keys), len(block.train), block.withheld, block.fault)
+        tally.add_block(place, len(block.keys), len(block.train), block.unusable, block.fault)
         if (barren := 0 if len(block.train) else barren + 1) >= blocks:
             return
         rows, steps = np.random.default_rng([job.seed, place]).permutation(block.train), -(-len(block.train) // size)

@@ -26,7 +26,7 @@ class StreamedBlock[ViewT](NamedTuple):
     weight: np.ndarray
     keys: np.ndarray
     """As the tally numbers them."""
-    withheld: int
+    unusable: int
     fault: str
 
 
@@ -64,7 +64,7 @@ class Stream[ViewT]:
         weight, distinct = block.weight.astype(np.float32), self._distinct[0]
         places = np.searchsorted(distinct, keys[0]).clip(max=len(distinct) - 1)
         places[distinct[places] != keys[0]] = -1
-        return StreamedBlock(view, train, targets, weight, places, int((usable & withheld).sum()), block.fault)
+        return StreamedBlock(view, train, targets, weight, places, int((~usable).sum()), block.fault)
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray]:

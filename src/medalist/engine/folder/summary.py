@@ -39,7 +39,7 @@ def rows_trained(record: RunRecord) -> list[str]:
     lines = []
     if used and (best := streamers[name := max(sorted(used), key=lambda name: streamers[name].rows)]).rows:
         total = f"{best.total:,}" if best.passed else f"about {float(f'{best.total:.2g}'):,.0f}"
-        others = {"are validated on, or give such a row away": best.withheld, "cannot be used": best.unusable}
+        others = {"are kept out for validation or test": best.withheld, "cannot be used": best.unusable}
         notes = [f"{count:,} {what}" for what, count in others.items() if count and best.passed]
         lines.append(f"trained on: {best.rows:,} of {total} rows ({'; '.join([f'by {name}', *notes])})")
     if faults := [each.fault for each in streamers.values() if each.fault]:
