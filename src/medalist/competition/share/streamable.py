@@ -75,7 +75,7 @@ def find_rest(
         target_names=targets,
         weight_name=weight_name,
         mean_weight=float(weight.mean()),
-        row_count=round(len(table.frame) / table.share),
+        row_count=round(source.extent.rows),
         share_count=len(weight),
         block_count=math.ceil(source.extent.cost / BLOCK_COST),
         copies={column.name: Kinship.of(column, held[column.name]) for column in columns},
