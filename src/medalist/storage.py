@@ -9,6 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,14 @@ from medalist.errors import DamagedError
 MAPPED_BYTES = 1 << 20
 SPILLED_BYTES = 32 << 20
 CHUNK_CELLS = 2_000_000
+COMPRESSED = ".zst"
 
 Migration = Callable[[dict[str, msgspec.Raw]], dict[str, Any]]
 """From a value's fields as any format stored them to today's."""
 
 
 class NativeFile:
-    """A library's own format, such as LightGBM's text, kept as it is."""
+    """A library's own format, such as LightGBM's text. It is stored compressed."""
 
     def __init__(self, suffix: str, content: bytes) -> None:
         self.suffix, self.content = suffix, content
@@ -72,6 +74,11 @@ def drafted(folder: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def discard(folder: Path) -> None:
+    """Remove `folder` in one step."""
+    shutil.rmtree(folder.rename(_draft_of(folder)))
+
+
 def save(folder: Path, value: object) -> None:
     """Store `value` as the new folder `folder`, which appears whole or not at all."""
     small_arrays: dict[str, np.ndarray] = {}
@@ -86,7 +93,7 @@ def save(folder: Path, value: object) -> None:
         elif isinstance(leaf, np.ndarray):
             np.save(draft / (name := f"{name}.npy"), leaf, allow_pickle=False)
         elif isinstance(leaf, NativeFile):
-            (draft / (name := name + leaf.suffix)).write_bytes(leaf.content)
+            (draft / (name := name + leaf.suffix + COMPRESSED)).write_bytes(zstd.compress(leaf.content, level=1))
         else:
             # Through memory, so that a full disk raises the system's error and not one of Polars'.
             leaf.write_parquet(content := io.BytesIO(), compression="lz4")
@@ -103,7 +110,7 @@ def load[T](folder: Path, kind: type[T], migrated: Migration | None = None) -> T
     """Read what `save` stored. Large arrays are read-only memory maps."""
     try:
         return _load(folder, kind, migrated)
-    except (OSError, ValueError, EOFError, msgspec.DecodeError, SafetensorError) as error:
+    except (OSError, ValueError, EOFError, msgspec.DecodeError, SafetensorError, zstd.ZstdError) as error:
         raise DamagedError(f"{folder} is damaged ({error}). Restore it, or run again into a new folder.") from error
 
 
@@ -115,7 +122,8 @@ def _load[T](folder: Path, kind: type[T], migrated: Migration | None) -> T:
         if leaf_kind is np.ndarray:
             return small_arrays[name] if name in small_arrays else np.asarray(np.load(path, mmap_mode="r"))
         if leaf_kind is NativeFile:
-            return NativeFile(path.suffix, path.read_bytes())
+            content = path.read_bytes()
+            return NativeFile(path.suffixes[0], zstd.decompress(content) if path.suffix == COMPRESSED else content)
         import polars as pl  # Most workers never need it.
 
         try:

@@ -50,6 +50,7 @@ def run(
     score: Callable[..., float] | None = None,
     higher_is_better: bool | None = None,
     fixed_plan: bool = False,
+    all_folds: bool = False,
     report: bool = True,
     quiet: bool = False,
     began: float | None = None,
@@ -60,7 +61,8 @@ def run(
     `options` are the keys of `medalist.toml`, such as `metric`, `target`, `folds` and `seed`. The time counts from
     `began` on the monotonic clock, by default this call. An interrupted run keeps its best submission, and the same
     call resumes it. `cluster` is the address of a Ray cluster to train on, where `ranks` processes share the main
-    network. `pretrained=False` forbids pretrained models, and names or folders choose them.
+    network. `pretrained=False` forbids pretrained models, and names or folders choose them. `all_folds` demands that
+    every model in the blend run every fold, and raises `MedalistError` if the time covers none that does.
 
     `estimators` are scikit-learn estimators by name, which join the blend; `features` makes new columns from a Polars
     frame of rows; `score` judges answers in place of `metric`, which still says what kind of answer to train for.
@@ -77,6 +79,7 @@ def run(
         fixed_plan=fixed_plan,
         cluster=cluster,
         ranks=ranks,
+        all_folds=all_folds,
     )
     home = path_of(download)
     allowance = reading_allowance(seconds, request.cpus)
@@ -109,6 +112,11 @@ def run(
         raise MedalistError(
             f"No model finished, so {folder.path} holds {held}. "
             + (f"Failures: {reasons}. See workers.log there." if reasons else "Run again with a larger --time.")
+        )
+    if all_folds and (done := result.record.cv_folds) < len(session.folds):
+        raise MedalistError(
+            f"--all-folds: no model finished all {len(session.folds)} folds, so the submission in {folder.path} rests "
+            f"on {done}. Run again with the same --out, and a larger --time, to finish the rest."
         )
     return result
 

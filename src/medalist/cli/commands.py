@@ -38,6 +38,7 @@ def run(
     fixed_plan: Annotated[
         bool, Option("--fixed-plan", help="Run the plan as it is: no repeats, no model dropped.")
     ] = False,
+    all_folds: Annotated[bool, Option("--all-folds", help="Blend only models that ran every fold.")] = False,
     quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
     **options: Any,
 ) -> None:
@@ -54,6 +55,7 @@ def run(
             pretrained=flags.as_wish(pretrained, no_pretrained),
             train_only=train_only or None,  # Without the flag, medalist.toml decides.
             fixed_plan=fixed_plan,
+            all_folds=all_folds,
             quiet=quiet,
             began=medalist.IMPORTED_AT,
             **flags.as_options(options),

@@ -50,8 +50,7 @@ class Predictor:
             folder.load_reading(),
         )
         self._own = load_own_code(folder, trust)
-        members = [member for at, member in enumerate(self._ensemble.members) if self._ensemble.blend.reads(at)]
-        units = {(part.recipe, part.fold) for member in members for part in member.contributions}
+        units = {(part.recipe, part.fold) for member in self._ensemble.read_members for part in member.contributions}
         self._units = StoredUnits(folder, units, cpus)
 
     def predict(self, source: Any) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from medalist.engine.execution.orders import BuildView, Train
 from medalist.engine.execution.workers import LocalWorkers
+from medalist.engine.folder.pruning import drop_unread_weights
 from medalist.engine.folder.record import REFIT
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.session import Session
@@ -36,6 +37,12 @@ def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
             f"Several processes trained {shared[0]} together, which one cannot repeat. Train it with --ranks 1."
         )
 
+    if resumed := [name for stage in stages for name, fold in stage if original.load_result(name, fold).resumed]:
+        raise InputError(
+            f"{resumed[0]} went on from a checkpoint after an interruption, which a replay cannot repeat. "
+            "Train it again into a new --out."
+        )
+
     def order(name: str, fold: int) -> Train:
         result = original.load_result(name, fold)
         recipe = recipes[name].claiming(threads=result.threads)
@@ -57,3 +64,4 @@ def replay(session: Session, original: RunFolder, folder: RunFolder) -> None:
             publisher.prepare(session.blender(folder, original.load_ensemble().shift).blend(record.roster))
         )
         publisher.note(finished=True, findings=record.findings)
+        drop_unread_weights(folder)

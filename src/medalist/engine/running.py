@@ -12,6 +12,7 @@ from msgspec import structs
 from medalist.competition.options import Options
 from medalist.engine.execution.orders import Prepare
 from medalist.engine.execution.workers import LocalWorkers, Workers
+from medalist.engine.folder.pruning import drop_unread_weights
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.scheduling.follow_ups import FollowUps
 from medalist.engine.scheduling.progress import Progress
@@ -49,6 +50,7 @@ class Request:
     cluster: str | None = None
     ranks: int | None = None
     pretrained: Pretrained = field(default_factory=Pretrained)
+    all_folds: bool = False
 
 
 def train(session: Session, request: Request, folder: RunFolder) -> None:
@@ -115,6 +117,7 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
     recipes, left_out = within_capacity(plan.recipes, situation, math.inf if request.cluster else memory_limit())
     plan = replace(plan, recipes=placed(recipes, situation, workers.machines, request.ranks))
     workers.run_all(_settings_checks(options))
+    continues = folder.is_finished()
     with (
         session.opened(folder, request.began, request.cpus) as publisher,
         Progress(request.deadline, request.quiet) as progress,
@@ -122,8 +125,11 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         workers.log = folder.path / "workers.log"
         for decision in encoders:
             progress.say(str(decision))
-        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic, plan.needs)
+        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic, plan.needs, request.all_folds)
         queue.extend(plan.opening, plan.held_weight)
+        # An interrupted call's plan comes before further folds.
+        if continues or request.all_folds:
+            queue.finish_folds(request.deadline - time.monotonic())
         # The first view is built while the first submission is written.
         if order := queue.next_order([], request.deadline - time.monotonic()):
             workers.submit(order)
@@ -146,3 +152,5 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
             stopped_early=is_early and follow_ups.gained_nothing and not queue.starved(),
             starved=queue.starved(),
         )
+        if not request.fixed_plan:
+            drop_unread_weights(folder, [name for name, entry in queue.entries.items() if entry.stop == "useless"])

@@ -16,8 +16,18 @@ class Clock:
         self._now, self._start = now, now()
 
     def elapsed(self) -> float:
-        self.readings.append(self._now() - self._start if self._replay is None else next(self._replay))
+        self.readings.append(self.glance() if self._replay is None else next(self._replay))
         return self.readings[-1]
+
+    def glance(self) -> float:
+        """Unrecorded, so no model may decide by it."""
+        return self._now() - self._start
+
+    def repeat(self, readings: Iterable[float]) -> None:
+        self._replay = iter(readings)
+
+    def go_on_from(self, elapsed: float) -> None:
+        self._replay, self._start = None, self._now() - elapsed
 
     def left(self) -> float:
         return self.seconds - self.elapsed()

@@ -15,6 +15,7 @@ from medalist.metrics.regions import Regions
 from medalist.metrics.registry import NumberLoss
 from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices
+from medalist.training.checkpoints import Checkpoints
 from medalist.training.clock import Clock
 from medalist.training.fold_targets import FoldTargets
 from medalist.validation.folds import PARTS
@@ -53,6 +54,8 @@ class Job[ViewT]:
     """For each head."""
     regions: Regions | None = None
     """Where the answers are regions: those of the training rows. Predictions are then fields."""
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
+    """Where a loop that may run for minutes saves its state, and finds it again after an interruption."""
 
     @property
     def known(self) -> FoldTargets:

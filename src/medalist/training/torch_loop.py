@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from torch.nn import functional
 
 from medalist.metrics.task import head_slices, total_width
 from medalist.training.job import CurvePoint, Job, curve_point
+from medalist.training.torch_checkpoints import Memory, Training
 from medalist.training.torch_optimiser import Muon, Optimiser
 
 Batcher = Callable[[np.ndarray], tuple[Tensor, ...]]
@@ -115,10 +117,12 @@ def train(
     schedule: Schedule,
     plain_batch: Batcher | None = None,
     stop: Callable[[int], bool] | None = None,
+    memory: Memory | None = None,
 ) -> list[CurvePoint]:
     """Train in place. `plain_batch` stands in for a `batch` that augments, when the curve is measured.
 
-    `stop` is given the number of steps done, after each, and ends the training early by returning True.
+    `stop` is given the number of steps done, after each, and ends the training early by returning True. What it keeps
+    between steps belongs in `memory`, which checkpoints hold.
     """
     device = best_device()
     network.to(device).train()
@@ -130,15 +134,23 @@ def train(
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
     curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
     prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
-    curve: list[CurvePoint] = []
-    progress, began = 0.0, 0.0
-    for step, (rows, tensors) in enumerate(_batches(batch, job, size, schedule)):
+    memory = memory or Memory()
+    memory.tensors.extend([*optimiser.tensors, *network.buffers()])
+    resumed = job.checkpoints.begin(Training)
+    first, progress, curve = memory.restore(resumed.state) if resumed else (0, 0.0, [])
+    began = 0.0
+
+    def state() -> Training:
+        return memory.saved(progress, curve)
+
+    batches = () if resumed and resumed.finished else _batches(batch, job, size, schedule, first)
+    for step, (rows, tensors) in enumerate(batches, first):
         # The first step pays for one-off set-up, so the pace is measured after it.
-        now = job.clock.elapsed()
-        began = now if step <= 1 else began
+        now, timed = job.clock.elapsed(), step - first - 1
+        began = now if timed <= 0 else began
         steps_left: float = most_steps - step
-        if now > began and (step > 3 or now > job.clock.seconds / 2):
-            steps_left = min(steps_left, (job.clock.seconds - now) * (step - 1) / (now - began) - prediction_steps)
+        if now > began and (timed > 2 or now > job.clock.seconds / 2):
+            steps_left = min(steps_left, (job.clock.seconds - now) * timed / (now - began) - prediction_steps)
         progress += (1 - progress) / max(steps_left, 1)
         with precision(schedule.half_precision):
             outputs = network(*(tensor.to(device) for tensor in tensors))
@@ -151,11 +163,14 @@ def train(
         if schedule.most_gradient:
             nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient)
         optimiser.step(_rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1))
+        memory.steps = step + 1
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
         if (stop and team.agree(stop(step + 1))) or steps_left <= 1:
             break
+        job.checkpoints.offer(state)
+    job.checkpoints.end(state)
     return curve
 
 
@@ -190,9 +205,9 @@ def import_tensors(network: nn.Module, tensors: dict[str, np.ndarray]) -> None:
 
 
 def _batches(
-    batch: Batcher, job: Job[Any], size: int, schedule: Schedule
+    batch: Batcher, job: Job[Any], size: int, schedule: Schedule, first: int
 ) -> Iterator[tuple[np.ndarray, tuple[Tensor, ...]]]:
-    batches = map(team.own_rows, _shuffled_batches(job.train, size, job.seed, schedule.lengths))
+    batches = map(team.own_rows, islice(_shuffled_batches(job.train, size, job.seed, schedule.lengths), first, None))
     with ThreadPoolExecutor(1) as pool:
         mapped = partial(pool.map, buffersize=PREFETCHED_BATCHES) if schedule.prefetch else map
         yield from mapped(lambda rows: (rows, batch(rows)), batches)

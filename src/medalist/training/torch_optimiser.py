@@ -47,6 +47,12 @@ class Optimiser:
         self._squares = {parameter: torch.zeros_like(parameter) for parameter in trained}
         self._steps = {parameter: torch.zeros((), device=parameter.device) for parameter in trained}
 
+    @property
+    def tensors(self) -> list[Tensor]:
+        """All that a step changes, the network's trained parameters included."""
+        moments = (self._momenta, self._means, self._squares, self._steps)
+        return [*self._momenta, *self._means, *(tensor for each in moments for tensor in each.values())]
+
     @torch.no_grad()
     def step(self, pace: float) -> None:
         """Apply the gradients at `pace` times the peak rates, then clear them."""

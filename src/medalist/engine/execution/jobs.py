@@ -1,13 +1,19 @@
 """The rows, targets and weights that one unit trains on."""
 
+import zlib
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec import structs
 
 from medalist.engine.folder.record import REFIT, Problem
+from medalist.engine.execution.orders import Train
+from medalist.engine.folder.store import RunFolder
+from medalist.training.checkpoints import Checkpoints
 from medalist.ensemble.evidence import Evidence
 from medalist.ensemble.rules import quick_score
 from medalist.metrics.registry import find_metric
@@ -15,7 +21,7 @@ from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices, total_width
 from medalist.training.clock import Clock
 from medalist.training.job import Job
-from medalist.training.recipe import Recipe
+from medalist.training.recipe import Claim, Recipe
 from medalist.validation.folds import PARTS
 
 CONFIDENT_SHARE = 0.7
@@ -49,6 +55,18 @@ def job_for(
         ),
         regions=problem.regions,
     )
+
+
+def checkpoints_for(order: Train, job: Job[Any]) -> Checkpoints:
+    """A replay repeats its unit whole, and the processes of a team would each have a state of their own."""
+    recipe, claim = order.recipe, order.recipe.claim
+    if order.replay_from or claim.ranks > 1:
+        return Checkpoints()
+    asked = (structs.replace(recipe, claim=Claim(threads=claim.threads, gpu=claim.gpu)), order.chosen, job.seed)
+    rows = (zlib.crc32(each.data) for each in (job.train, job.valid))
+    identity = msgspec.json.encode([*asked, *rows, order.predicts_test], order="sorted").decode()
+    folder = RunFolder(Path(order.folder)).checkpoints(recipe.name, order.fold)
+    return Checkpoints(job.clock, folder, identity, order.checkpoint_seconds)
 
 
 def _first_head_score(problem: Problem, rows: np.ndarray, predictions: np.ndarray) -> float | None:

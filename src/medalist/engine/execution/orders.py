@@ -2,9 +2,10 @@
 
 from typing import Any, Self
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from medalist.features.view import find_view
+from medalist.training.checkpoints import checkpoint_seconds
 from medalist.training.family import Runtime, family_of
 from medalist.training.recipe import Recipe
 
@@ -105,6 +106,7 @@ class Train(_Order, frozen=True):
     chosen: dict[str, float] = {}
     replay_from: str | None = None
     """A run folder whose record of this unit's clock is repeated."""
+    checkpoint_seconds: float = field(default_factory=checkpoint_seconds)
 
     @property
     def cores(self) -> int:

@@ -1,6 +1,7 @@
 """What a worker does for each order. Each unit is a function of stored values, and stores its own result."""
 
 import shutil
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +14,7 @@ import numpy as np
 
 from medalist import storage
 from medalist.competition.schema import Rows, Schema
-from medalist.engine.execution.jobs import job_for, with_pseudo_labels
+from medalist.engine.execution.jobs import checkpoints_for, job_for, with_pseudo_labels
 from medalist.engine.execution.orders import BuildView, Fetch, Order, Predict, Prepare, Train
 from medalist.engine.folder.record import Problem, UnitResult, ViewNotes
 from medalist.engine.folder.store import RunFolder, replace_value
@@ -23,7 +24,8 @@ from medalist.features.view import Source, find_view, split_view_name
 from medalist.registry import offered
 from medalist.training.clock import Clock
 from medalist.training.family import Family, family_of
-from medalist.training.fitting import Piece, fit_model, fit_nested, predict_models
+from medalist.training.fitting import Model, Piece, fit_model, fit_nested, predict_models
+from medalist.training.job import Fit, Job
 from medalist.training.pretrained import hub, loading
 from medalist.training.recipe import Recipe
 
@@ -128,14 +130,17 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
         clock = Clock(original.allowed_seconds, original.readings.tolist())
     test = train_count + np.arange(problem.test_count if order.predicts_test else 0)
     job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
-    job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test))
-    if recipe.teacher:
-        if (labels := folder.load_result(recipe.teacher, order.fold).test) is None:
-            # The teacher's fold only validated, so it is fitted again to label the test rows.
-            teacher = fit_model(family, replace(job, clock=clock.part(0.45)), settings).weights
-            labels = predict_models(family, teacher, view, train_count + np.arange(problem.test_count))
-        job = with_pseudo_labels(job, labels)
-    fit, inner = fit_nested(family, job, settings) if recipe.nested else (fit_model(family, job, settings), None)
+    checkpoints = checkpoints_for(order, job)
+    job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test), checkpoints=checkpoints)
+    try:
+        fit, inner = _fit(order, job, settings)
+    except Exception as error:
+        if not checkpoints.resumed or isinstance(error, OSError | MemoryError):
+            raise
+        print(f"{recipe.name}: its checkpoint is of no use ({error!r}), so it starts afresh", file=sys.stderr)
+        checkpoints.clear()
+        train(order, received, now, stores)
+        return
     if not stores:
         return
     predictions = predict_models(family, fit.weights, view, test)
@@ -152,12 +157,26 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
         curve=fit.curve,
         importance=fit.importance,
         allowed_seconds=clock.seconds,
-        seconds=time.perf_counter() - began,
+        seconds=clock.glance() if checkpoints.resumed else time.perf_counter() - began,
         threads=recipe.claim.threads,
         given=order.chosen,
         readings=np.array(clock.readings),
+        resumed=checkpoints.resumed,
     )
     storage.save(folder.result(recipe.name, order.fold), result)
+    checkpoints.clear()
+
+
+def _fit(order: Train, job: Job[Any], settings: Any) -> tuple[Fit[list[Model]], np.ndarray | None]:
+    folder, recipe, family = RunFolder(Path(order.folder)), order.recipe, family_of(order.recipe)
+    if recipe.teacher:
+        if (labels := folder.load_result(recipe.teacher, order.fold).test) is None:
+            # The teacher's fold only validated, so it is fitted again to label the test rows.
+            teacher = fit_model(family, replace(job, clock=job.clock.part(0.45)), settings).weights
+            test = np.arange(len(_problem(folder).targets), len(job.targets))
+            labels = predict_models(family, teacher, job.view, test)
+        job = with_pseudo_labels(job, labels)
+    return fit_nested(family, job, settings) if recipe.nested else (fit_model(family, job, settings), None)
 
 
 def _predict(order: Predict) -> None:

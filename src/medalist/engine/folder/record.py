@@ -67,6 +67,8 @@ class UnitResult(Struct, frozen=True):
     given: dict[str, float]
     readings: np.ndarray
     """The clock's, which with `given`, the folds' choices, repeat the unit exactly."""
+    resumed: bool = False
+    """It went on from a checkpoint, which no replay can repeat."""
 
     @property
     def cut_short(self) -> bool:
@@ -110,6 +112,10 @@ class Ensemble(Struct, frozen=True):
     """Its predictions for the test rows."""
     region_rules: list[Rule] = []
     """Where the answers are regions, one for each head. `nested` then holds each row's honest score for each head."""
+
+    @property
+    def read_members(self) -> list[Member]:
+        return [member for at, member in enumerate(self.members) if self.blend.reads(at)]
 
 
 class ModelRecord(Struct, frozen=True):

@@ -57,6 +57,10 @@ class RunFolder:
     def weights(self, recipe: str, fold: int) -> Path:
         return self.path / "models" / _plain(recipe) / ("all" if fold == REFIT else f"fold-{fold}") / "weights"
 
+    def checkpoints(self, recipe: str, fold: int) -> Path:
+        """Of a long unit that has not finished."""
+        return self.weights(recipe, fold).with_name("checkpoints")
+
     def result(self, recipe: str, fold: int) -> Path:
         """Written last, so it marks a finished unit."""
         return self.weights(recipe, fold).with_name("result")
@@ -111,6 +115,9 @@ class RunFolder:
             raise InputError(f"{path} has format {stored}, from before the first release. Train into a new folder.")
         record = _decoded(path, RunRecord)
         return _from_format_2(record) if stored == 2 else record
+
+    def is_finished(self) -> bool:
+        return (self.path / "run.json").exists() and self.load_record().finished
 
     def save_record(self, record: RunRecord) -> None:
         storage.write_atomically(self.path / "run.json", msgspec.json.format(msgspec.json.encode(record)) + b"\n")

@@ -16,9 +16,9 @@ OVERRUN, OVERRUN_SECONDS, HOGGED_SHARE = 3, 0.5, 0.6
 COSTLY_SHARE = 0.025
 """Of the time left. Finishing a cheaper recipe costs less than a wrong verdict on it."""
 
-Stop = Literal["earlier", "no time", "useless", "failed", "replaced"]
+Stop = Literal["earlier", "no time", "useless", "failed", "replaced", "wanted back"]
 """Why a recipe runs no more units: it is an earlier call's; its slice was too small to start; its first folds added
-nothing; it failed; or what it reads did, and a copy goes on without."""
+nothing; it failed; what it reads did, and a copy goes on without; or it is shelved, and a copy is trained for the blend."""
 
 
 class Done(NamedTuple):
@@ -35,7 +35,7 @@ class Done(NamedTuple):
         return cls(result.seconds, result.allowed_seconds, result.chosen, sample, result.cut_short)
 
 
-@dataclass
+@dataclass(eq=False)
 class RecipeState:
     """Only the `WorkQueue` changes it."""
 
@@ -51,6 +51,14 @@ class RecipeState:
     wanted: bool = False
     """The blend uses it, so an optional refit is worth its time."""
     stop: Stop | None = None
+    is_earlier: bool = False
+    """It is an earlier call's, and this one has not asked for it."""
+    stands: bool = False
+    """An earlier call offered it to the blend, so it counts while it runs more folds."""
+    shelved: bool = False
+    """An earlier blend did not read it, and its weights were dropped. It can still be judged, but cannot predict."""
+    finishing_seconds: float = 0
+    """Where its missing units come first, as it is in the blend or has a checkpoint: what a unit was allowed before."""
 
     @property
     def needs_refit(self) -> bool:
@@ -63,7 +71,7 @@ class RecipeState:
 
     @property
     def waiting(self) -> list[int]:
-        optional = [REFIT] * (self.wanted and self.recipe.refit == "after" and not self.needs_refit)
+        optional = [REFIT] * (self.wanted and self.recipe.refit == "after" and not (self.needs_refit or self.shelved))
         units = [] if self.stop else self.required + optional
         return [fold for fold in units if fold not in self.done and fold not in self.running]
 
@@ -100,6 +108,14 @@ class RecipeState:
     def short_of_time(self) -> bool:
         return any(unit.cut_short for unit in self.done.values())
 
+    def finish_first(self, folds: int) -> None:
+        if self.validated_folds < folds and self.stop in (None, "earlier"):
+            self.fold_count, self.stop = max(self.fold_count, folds), None
+            self.finishing_seconds = max([self.finishing_seconds, *(unit.allowed_seconds for unit in self.done.values())])
+            # A planned model may be given more than that.
+            if self.finishing_seconds and (self.is_earlier or self.recipe.claim.spare):
+                self.unit_seconds = self.finishing_seconds
+
     def is_hog(self, core_seconds: float) -> bool:
         """It overruns its slice so far that finishing it would take most of `core_seconds`, so it goes last."""
         overruns = any(unit.seconds > OVERRUN * unit.allowed_seconds + OVERRUN_SECONDS for unit in self.done.values())
@@ -112,7 +128,7 @@ class RecipeState:
     def is_on_trial(self, core_seconds: float) -> bool:
         """A costly recipe must show after its first folds that it has something to add to the blend."""
         recipe = self.recipe
-        is_plain = family_of(recipe).prunable and not (recipe.nested or recipe.twin_of)
+        is_plain = family_of(recipe).prunable and not (recipe.nested or recipe.twin_of or self.finishing_seconds)
         is_costly = self.usual_seconds * len(self.waiting) > COSTLY_SHARE * core_seconds
         return is_plain and is_costly and self.validated_folds == TRIAL_FOLDS < self.fold_count
 

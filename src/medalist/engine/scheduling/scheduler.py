@@ -18,6 +18,7 @@ from medalist.engine.scheduling.follow_ups import FollowUps
 from medalist.engine.scheduling.progress import Progress, describe
 from medalist.engine.scheduling.recipe_state import TRIAL_FOLDS, RecipeState
 from medalist.engine.scheduling.work_queue import WorkQueue
+from medalist.engine.scheduling.roster import blend_that_predicts
 from medalist.errors import InputError
 from medalist.interrupts import in_background
 from medalist.planning.plan import Plan
@@ -150,9 +151,11 @@ class Scheduler:
         if self._blending or (roster := self.queue.roster()) == self._blended:
             return
 
+        shelved = {name for name, entry in self.queue.entries.items() if entry.shelved}
+
         def blend() -> Edition:
             began = time.thread_time()
-            edition = self.publisher.prepare(self.blender.blend(roster))
+            edition = self.publisher.prepare(blend_that_predicts(self.blender.blend, roster, shelved))
             seconds = time.thread_time() - began
             self.blend_seconds = max(seconds, self.blend_seconds)
             self._next_blend = self.now() + seconds / BLENDING_SHARE
@@ -165,6 +168,11 @@ class Scheduler:
         if self._blending and self._blending.done():
             blending, self._blending = self._blending, None
             edition = blending.result()
+            for member in (member for member in self._blended if member not in edition.blended.roster):
+                self.queue.train_again(member.name)
+            self._blended = edition.blended.roster
+            if not self._blended:
+                return
             try:
                 self.publisher.publish(edition)
             except PermissionError as error:

@@ -1,7 +1,6 @@
 """Every recipe's progress, and what each free core does next and for how long."""
 
 import math
-import shutil
 from collections.abc import Callable, Collection, Iterator
 from itertools import count
 
@@ -16,7 +15,8 @@ from medalist.engine.scheduling import slices
 from medalist.engine.scheduling.groundwork import Groundwork
 from medalist.engine.scheduling.lanes import Lanes
 from medalist.engine.scheduling.recipe_state import Done, RecipeState
-from medalist.errors import DamagedError
+from medalist.engine.scheduling.earlier_work import EarlierWork, affordable_folds
+from medalist.engine.scheduling.roster import roster_of
 from medalist.planning.machines import Machine, fitted
 from medalist.planning.plan import Needs
 from medalist.training.family import family_of
@@ -37,6 +37,7 @@ class WorkQueue:
         named: tuple[str, ...],
         now: Callable[[], float],
         needs: Needs | None = None,
+        all_folds: bool = False,
     ) -> None:
         """`named` are the only families that the submission may use, if the user named any."""
         self.entries: dict[str, RecipeState] = {}
@@ -47,7 +48,7 @@ class WorkQueue:
         self._planned: set[str] = set()
         self._renamed: dict[str, str] = {}
         self._held_weight = 0.0
-        self._stored = {recipe.name: recipe for recipe in folder.load_recipes()}
+        self._earlier, self._all_folds = EarlierWork(folder, len(self._folds)), all_folds
 
     def extend(self, plan: list[Recipe], held_weight: float = 0) -> None:
         """Add planned recipes, or give them a new claim. `held_weight` keeps time back for those that will follow."""
@@ -56,17 +57,19 @@ class WorkQueue:
             if recipe.name in self._renamed:
                 entry = self.planned(recipe.name)
                 entry.recipe = structs.replace(entry.recipe, claim=fitted(recipe, self._machines).claim)
-                entry.fold_count = max(entry.fold_count, min(recipe.claim.folds or len(self._folds), len(self._folds)))
+                entry.fold_count = max(entry.fold_count, self._fold_count(recipe))
                 continue
             inputs = tuple(self._renamed[name] for name in recipe.inputs)
             name = self._renamed[recipe.name] = self.add(structs.replace(recipe, inputs=inputs)).recipe.name
             self._planned |= set() if recipe.claim.spare else {name}
             self._clear_of_obstacles(self.entries[name])
         # Earlier calls' work stays in the blend. A stored estimator is code, which only passing it again may run.
-        earlier = [each for each in self._stored.values() if each.family in (self._named or [each.family])]
+        earlier = [each for each in self._earlier.recipes.values() if each.family in (self._named or [each.family])]
         for recipe in sorted(earlier, key=lambda recipe: (recipe.teacher is not None, len(recipe.inputs))):
             if recipe.name not in self.entries and recipe.family != OWN and set(recipe.sources) <= set(self.entries):
-                self.add(recipe).stop = "earlier"
+                entry = self.entries[recipe.name] = self._entry(recipe)
+                entry.is_earlier, entry.unit_seconds = True, entry.finishing_seconds or None
+                entry.stop = None if entry.finishing_seconds else "earlier"
 
     def planned(self, name: str) -> RecipeState:
         """By its name in the plan."""
@@ -74,20 +77,32 @@ class WorkQueue:
 
     def add(self, recipe: Recipe, unit_seconds: float | None = None, wanted: bool = False) -> RecipeState:
         """Put `recipe` last, with the work kept for it. If its name has other work, it takes a numbered one."""
-        name = next(name for name in _numbered(recipe.name) if self._is_free(name, recipe))
-        recipe = fitted(structs.replace(recipe, name=name), self._machines)
-        fold_count = min(recipe.claim.folds or len(self._folds), len(self._folds))
-        entry = RecipeState(recipe, fold_count, self._folds.kind == "time", unit_seconds=unit_seconds, wanted=wanted)
-        for fold in (REFIT, *range(len(self._folds))):
-            if self._folder.result(name, fold).exists():
-                try:
-                    entry.done[fold] = Done.of(self._folder.load_result(name, fold))
-                except DamagedError:
-                    shutil.rmtree(self._folder.result(name, fold).parent)
-        entry.fold_count = max(fold_count, next(fold for fold in count() if fold not in entry.done))
-        self.entries.pop(name, None)
-        self.entries[name] = entry
+        entries = (self._entry(structs.replace(recipe, name=name)) for name in self._free_names(recipe))
+        # A shelved model that needs more folds or more time starts afresh.
+        entry = next(each for each in entries if not each.shelved or (each.complete and not each.short_of_time))
+        entry.unit_seconds, entry.wanted = unit_seconds, wanted
+        if (earlier := self.entries.pop(entry.recipe.name, None)) and earlier.finishing_seconds:
+            earlier.recipe, earlier.is_earlier = entry.recipe, False
+            earlier.fold_count, entry = max(earlier.fold_count, entry.fold_count), earlier
+        self.entries[entry.recipe.name] = entry
         return entry
+
+    def finish_folds(self, seconds_left: float) -> None:
+        """Put the missing folds of the latest blend's models first, as many as the time covers."""
+        blended, lanes, folds = self._earlier.blended(self.entries), self.lanes, len(self._folds)
+        for gpu in (True, False):
+            if (lane := [entry for entry in blended if entry.recipe.claim.gpu == gpu]) and not self._all_folds:
+                folds = affordable_folds(lane, seconds_left, lanes.width(gpu), folds)
+        for entry in blended:
+            entry.finish_first(folds)
+
+    def train_again(self, name: str) -> None:
+        """The blend wants a shelved model, so a copy takes its place."""
+        entry = self.entries[name]
+        entry.stop, entry.is_earlier = "wanted back", False
+        copies = [other for other in self.entries.values() if _essence(other.recipe) == _essence(entry.recipe)]
+        if all(copy.shelved or (copy.stop == "earlier" and not copy.complete) for copy in copies):
+            self.add(entry.recipe.claiming(spare=True, weight=1))
 
     def want(self, names: Collection[str]) -> None:
         """These recipes, their twins, and no others are worth an optional refit."""
@@ -151,17 +166,7 @@ class WorkQueue:
             self._fail(entry, error)
 
     def roster(self) -> list[Member]:
-        """The finished models, and costly ones as far as they have come. Any other stands in only while none has."""
-        whole = [entry for entry in self.entries.values() if entry.complete]
-        entries = [entry for entry in self.entries.values() if entry.complete or entry.counts_unfinished]
-        entries = entries or [entry for entry in self.entries.values() if entry.validated_folds]
-        members = []
-        for entry in (entry for entry in entries if entry.recipe.twin_of is None):
-            twins = [entry, *(twin for twin in whole if twin.recipe.twin_of == entry.recipe.name)]
-            twins = [twin for twin in twins if twin.validated_folds >= entry.validated_folds]
-            contributions = [part for twin in twins for part in twin.contributions(1 / len(twins))]
-            members.append(Member(tuple(twin.recipe for twin in twins), entry.validated_folds, tuple(contributions)))
-        return members
+        return roster_of([each for each in self.entries.values() if each.stop != "wanted back"], self._all_folds)
 
     def starved(self) -> list[str]:
         """The planned recipes that the time did not cover."""
@@ -179,7 +184,7 @@ class WorkQueue:
         lanes, gpu = self.lanes, waiting[0].recipe.claim.gpu
         core_seconds = seconds_left * lanes.width(gpu)
         blocked: list[Recipe] = []
-        for entry in sorted(waiting, key=lambda entry: (entry.is_hog(core_seconds), entry.is_unstarted_spare)):
+        for entry in sorted(waiting, key=lambda entry: (entry.is_hog(core_seconds), not entry.finishing_seconds, entry.is_unstarted_spare)):
             recipe = entry.recipe
             if entry.is_unstarted_spare and any(not other.claim.spare for other in blocked):
                 break
@@ -200,9 +205,8 @@ class WorkQueue:
     def _start(self, entry: RecipeState, fold: int, seconds_left: float) -> Train | None:
         recipe, gpu = entry.recipe, entry.recipe.claim.gpu
         if not entry.complete and entry.unit_seconds is None:
-            entry.unit_seconds = slices.allotted(
-                entry, self._lane(gpu), self.free_time(seconds_left, gpu), self._held_weight
-            )
+            allotted = slices.allotted(entry, self._lane(gpu), self.free_time(seconds_left, gpu), self._held_weight)
+            entry.unit_seconds = max(allotted or 0, entry.finishing_seconds) or None
             entry.stop = None if entry.unit_seconds else "no time"
         if entry.stop or (seconds := slices.for_unit(entry, fold, self.lanes.width(gpu), seconds_left)) is None:
             return None
@@ -213,9 +217,19 @@ class WorkQueue:
         chosen = entry.choices() if fold == REFIT else {}
         return Train(recipe, str(self._folder.path), fold, seconds, seconds_left, entry.predicts_test(fold), chosen)
 
-    def _is_free(self, name: str, recipe: Recipe) -> bool:
-        is_taken = name in self.entries and self.entries[name].stop != "earlier"
-        return not is_taken and _essence(self._stored.get(name, recipe)) == _essence(recipe)
+    def _entry(self, recipe: Recipe) -> RecipeState:
+        entry = RecipeState(fitted(recipe, self._machines), self._fold_count(recipe), self._folds.kind == "time")
+        self._earlier.restore(entry)
+        return entry
+
+    def _fold_count(self, recipe: Recipe) -> int:
+        return min((not self._all_folds and recipe.claim.folds) or len(self._folds), len(self._folds))
+
+    def _free_names(self, recipe: Recipe) -> Iterator[str]:
+        for name in (f"{recipe.name}~{number}" if number > 1 else recipe.name for number in count(1)):
+            is_taken = name in self.entries and not self.entries[name].is_earlier
+            if not is_taken and _essence(self._earlier.recipes.get(name, recipe)) == _essence(recipe):
+                yield name
 
     def _is_ready(self, entry: RecipeState, fold: int) -> bool:
         return entry.can_start(fold) and all(fold in self.entries[name].done for name in entry.recipe.sources)
@@ -239,10 +253,6 @@ class WorkQueue:
     def _replace(self, entry: RecipeState, **changes: tuple[str, ...]) -> None:
         entry.stop = "replaced"
         self.add(structs.replace(entry.recipe, **changes))
-
-
-def _numbered(name: str) -> Iterator[str]:
-    return (f"{name}~{number}" if number > 1 else name for number in count(1))
 
 
 def _essence(recipe: Recipe) -> Recipe:

@@ -10,6 +10,7 @@ from medalist.modalities.text.views.ngrams import Ngrams
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Fraction, Positive
 from medalist.training.job import CurvePoint, Fit, Job, choose_stage, row_losses
+from medalist.training.torch_checkpoints import Memory, Stage
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,17 +59,14 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     per_epoch = max(len(job.train) // settings.batch_size, 1)
     # An epoch of a few steps learns too little to be judged.
     per_round = max(per_epoch, 50)
-    rounds: list[dict[str, np.ndarray]] = []
-    stages: list[np.ndarray] = []
-    losses: list[float] = []
+    memory = Memory()
+    rounds = memory.stages
 
     def record() -> None:
-        rounds.append({name: array.copy() for name, array in torch_loop.export_tensors(network).items()})
-        stages.append(torch_loop.infer(network, batch, job.valid, job.class_counts))
-        if len(job.valid):
-            losses.append(
-                float(np.average(row_losses(job, job.valid, stages[-1]), weights=job.weight[job.valid] + 1e-9))
-            )
+        tensors = {name: array.copy() for name, array in torch_loop.export_tensors(network).items()}
+        predictions, weight = torch_loop.infer(network, batch, job.valid, job.class_counts), job.weight[job.valid] + 1e-9
+        loss = float(np.average(row_losses(job, job.valid, predictions), weights=weight)) if len(job.valid) else 0.0
+        rounds.append(Stage(memory.steps, tensors, predictions, loss))
         network.train()
 
     def stop(steps: int) -> bool:
@@ -77,7 +75,7 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
         record()
         if not len(job.valid):
             return len(rounds) >= job.chosen.get("rounds", settings.epochs / 2)
-        return len(losses) - int(np.argmin(losses)) > settings.patience
+        return len(rounds) - int(np.argmin([each.loss for each in rounds])) > settings.patience
 
     epochs = settings.epochs * per_round / per_epoch
     schedule = torch_loop.Schedule(
@@ -88,11 +86,11 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
         0.01,
         rate_scales={"head": settings.head_rate},
     )
-    torch_loop.train(network, batch, job, schedule, stop=stop)
-    curve = [CurvePoint((at + 1) * per_round, None, loss) for at, loss in enumerate(losses)]
+    torch_loop.train(network, batch, job, schedule, stop=stop, memory=memory)
+    curve = [CurvePoint(each.step, None, each.loss) for each in rounds if len(job.valid)]
     record()
-    best, held_out = choose_stage(job, stages) if len(job.valid) else (len(rounds) - 1, None)
-    return Fit(Weights(rounds[best], settings, job.class_counts), held_out, {"rounds": best + 1}, curve)
+    best, held_out = choose_stage(job, [each.predictions for each in rounds]) if len(job.valid) else (len(rounds) - 1, None)
+    return Fit(Weights(rounds[best].tensors, settings, job.class_counts), held_out, {"rounds": best + 1}, curve)
 
 
 def predict(weights: Weights, view: Ngrams, rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,59 @@
+"""What earlier calls left in the run folder, and which of its folds a call that continues the run finishes first."""
+
+import shutil
+
+from medalist.engine.folder.record import REFIT
+from medalist.engine.folder.store import RunFolder
+from medalist.engine.scheduling.recipe_state import Done, RecipeState
+from medalist.errors import DamagedError
+from medalist.training.checkpoints import latest_marks
+
+FINISHING_SHARE = 0.9
+"""Of the time: the most that missing folds are expected to take."""
+
+
+class EarlierWork:
+    def __init__(self, folder: RunFolder, fold_count: int) -> None:
+        self._folder, self._fold_count = folder, fold_count
+        self.recipes = {recipe.name: recipe for recipe in folder.load_recipes()}
+        record = folder.load_record()
+        self._offered = {recipe.name for member in record.roster for recipe in member.recipes}
+        self._weighed = {model.name for model in record.models if model.weight > 0 or record.stacked}
+
+    def restore(self, entry: RecipeState) -> None:
+        """Give `entry` the units that are stored under its name. A damaged one will run again."""
+        folder, name = self._folder, entry.recipe.name
+        for fold in (REFIT, *range(self._fold_count)):
+            if folder.result(name, fold).exists():
+                try:
+                    entry.done[fold] = Done.of(folder.load_result(name, fold))
+                except DamagedError:
+                    shutil.rmtree(folder.result(name, fold).parent)
+        while entry.fold_count in entry.done:
+            entry.fold_count += 1
+        if entry.validated_folds:
+            entry.shelved = not all(folder.weights(name, part.fold).exists() for part in entry.contributions(1))
+            entry.stands = name in self._offered and (REFIT in entry.done or not entry.needs_refit)
+        stopped = [fold for fold in (REFIT, *range(self._fold_count)) if not (fold in entry.done or entry.shelved)]
+        marks = [mark for fold in stopped for _, mark in latest_marks(folder.checkpoints(name, fold)).values()]
+        entry.finishing_seconds = max((mark.allowed_seconds for mark in marks), default=0)
+
+    def blended(self, entries: dict[str, RecipeState]) -> list[RecipeState]:
+        """The models of the latest blend with their twins, and the recipes that they need."""
+        usable = {name: entry for name, entry in entries.items() if entry.done and not entry.shelved}
+        names = {name for name, entry in usable.items() if (entry.recipe.twin_of or name) in self._weighed}
+        names &= self._offered
+        while sources := {source for name in names for source in entries[name].recipe.sources} - names:
+            names |= sources
+        return [entry for name, entry in entries.items() if name in names]
+
+
+def affordable_folds(lane: list[RecipeState], seconds: float, cores: int, most: int) -> int:
+    """How many folds all of `lane` can reach, each at its earlier pace. A rushed fold would weaken its model."""
+
+    def fits(folds: int) -> bool:
+        units = [entry for entry in lane for fold in range(folds) if fold not in entry.done]
+        work = sum(entry.usual_seconds * entry.recipe.claim.threads for entry in units)
+        return max([work / cores, *(entry.usual_seconds for entry in units)]) <= FINISHING_SHARE * seconds
+
+    return max(filter(fits, range(1, most + 1)), default=0)
