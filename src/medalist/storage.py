@@ -75,8 +75,9 @@ def drafted(folder: Path) -> Iterator[Path]:
 
 
 def discard(folder: Path) -> None:
-    """Remove `folder` in one step."""
-    shutil.rmtree(folder.rename(_draft_of(folder)))
+    """Remove `folder` in one step, if it is there."""
+    if folder.exists():
+        shutil.rmtree(folder.rename(_draft_of(folder)))
 
 
 def save(folder: Path, value: object) -> None:

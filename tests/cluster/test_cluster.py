@@ -83,8 +83,13 @@ def test_one_network_trains_on_both_nodes_and_ctrl_c_leaves_nothing(cluster, tmp
     assert not leftovers(cluster)
 
 
-def test_a_lost_nodes_unit_runs_again(cluster, download, tmp_path):
+def test_a_run_resumes_and_a_lost_nodes_unit_runs_again(cluster, download, tmp_path):
     words = ("--models", "linear", "--metric", "auc", "--folds", 20)
+    with running(cluster, download, tmp_path / "run", *words) as process:
+        read_until(process, "linear fold")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("run/models/linear/*/result")}
     with running(cluster, download, tmp_path / "run", *words) as process:
         read_until(process, "linear fold")
         # Held, so that the run cannot finish while the node is dying.
@@ -98,6 +103,7 @@ def test_a_lost_nodes_unit_runs_again(cluster, download, tmp_path):
     assert record["cv"] > 0.9
     assert not record["failures"]
     assert all(RunFolder(run.path).result("linear", fold).exists() for fold in range(20))
+    assert kept and kept == {path: path.stat().st_mtime_ns for path in kept}
     assert not medalist.check(run.submission, download)
     assert not leftovers(cluster)
     run.predict(download, tmp_path / "again.csv")

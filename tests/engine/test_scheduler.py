@@ -78,7 +78,9 @@ class PretendWorkers:
             )
             test, seconds = np.full((problem.test_count, 2), 0.5, np.float32), turn.ended - turn.began
             result = UnitResult(valid, test, None, {}, [], {}, order.seconds, seconds, 1, {}, np.empty(0))
-            storage.save(RunFolder(Path(order.folder)).result(order.recipe.name, order.fold), result)
+            folder = RunFolder(Path(order.folder))
+            folder.weights(order.recipe.name, order.fold).mkdir(parents=True, exist_ok=True)
+            storage.save(folder.result(order.recipe.name, order.fold), result)
 
     def wake(self):
         pass
@@ -102,11 +104,14 @@ def session(tmp_path_factory):
 
 @pytest.fixture
 def schedule(session, tmp_path):
-    def schedule(recipes, machine, seconds=None, fixed=True):
+    def schedule(recipes, machine, seconds=None, fixed=True, all_folds=False, continues=False):
         folder, workers = RunFolder(tmp_path / "run"), PretendWorkers(session.problem, machine, seconds or {})
+        needs = Needs({"photos": "encoder"})
         with session.opened(folder, 0, machine.cpus) as publisher:
-            queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now, Needs({"photos": "encoder"}))
+            queue = WorkQueue(folder, session.problem, [machine], (), lambda: workers.now, needs, all_folds)
             queue.extend(recipes)
+            if continues:
+                queue.finish_folds(HOUR)
             parts = FollowUps(queue, HOUR, {}, False, fixed), workers, session.blender(folder, session.problem.weight)
             progress = Progress(HOUR, quiet=True)
             Scheduler(Plan(recipes), queue, *parts, publisher, progress, 1, lambda: workers.now, at_once).run(HOUR)
@@ -196,6 +201,43 @@ def test_follow_ups_that_gain_nothing_end_the_run_early(schedule):
     seconds = {name: 1 for number in range(99) for name in (f"lightgbm-{number}", f"first+{number}")} | {"first": 1}
     workers, queue, _ = schedule([trees("first")], Machine(2, 0), seconds, fixed=False)
     assert len(queue.entries) > 6 and workers.now < HOUR / 2
+
+
+def test_a_continued_run_finishes_the_blends_folds_before_anything_new(schedule):
+    costly, machine = trees("costly", folds=2), Machine(1, 0)
+    schedule([costly], machine, {"costly": 100})
+    workers, _, record = schedule([trees("new"), costly], machine, {"costly": 100, "new": 5}, continues=True)
+    units = [(turn.order.recipe.name, turn.order.fold) for turn in workers.turns]
+    assert units[:3] == [("costly", 2), ("costly", 3), ("new", 0)] and record.cv_folds == 4
+
+
+def test_a_continued_run_takes_only_the_folds_that_its_time_covers_at_their_earlier_pace(schedule):
+    schedule([trees("costly", folds=1)], Machine(1, 0), {"costly": 1500})
+    workers, _, record = schedule([], Machine(1, 0), {"costly": 1500}, continues=True)
+    assert [turn.order.fold for turn in workers.turns] == [1, 2] and record.cv_folds == 3
+
+
+def test_an_earlier_model_stays_in_the_blend_while_it_runs_more_folds(schedule):
+    schedule([trees("costly", folds=2)], Machine(1, 0), {"costly": 100})
+    _, _, record = schedule([trees("quick"), trees("costly")], Machine(1, 0), {"quick": 1, "costly": 2 * HOUR})
+    assert {model.name: model.folds for model in record.models} == {"quick": 4, "costly": 2}
+
+
+def test_all_folds_lets_only_models_that_ran_them_all_into_the_blend(schedule):
+    recipes, seconds = [trees("quick", folds=1), trees("costly", folds=2)], {"quick": 1, "costly": 1500}
+    _, queue, record = schedule(recipes, Machine(1, 0), seconds, all_folds=True)
+    assert {model.name: model.folds for model in record.models} == {"quick": 4} and queue.starved() == ["costly"]
+
+
+def test_a_model_whose_weights_were_dropped_is_trained_again_if_the_blend_wants_it(schedule, tmp_path):
+    recipes, seconds = [trees("first")], {"first": 1, "first~2": 1}
+    schedule(recipes, Machine(1, 0), seconds)
+    for weights in tmp_path.glob("run/models/first/*/weights"):
+        weights.rmdir()
+    _, _, record = schedule(recipes, Machine(1, 0), seconds)
+    assert [model.name for model in record.models] == ["first~2"]
+    workers, _, record = schedule(recipes, Machine(1, 0), seconds)
+    assert [model.name for model in record.models] == ["first~2"] and not workers.turns
 
 
 def test_a_model_on_fewer_folds_is_blended_with_the_others_blend(session, tmp_path):

@@ -1,10 +1,12 @@
 """Predicts new rows from a stored run. Its workers stay alive, so later calls are quick."""
 
+import math
 import tempfile
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from medalist.competition.history import History, read_history
 from medalist.competition.new_rows import read_new_rows
 from medalist.competition.schema import Rows
 from medalist.competition.submission.sheet import Sheet, cell_frame, submission_frame
-from medalist.engine.blending.blender import predict_ensemble
+from medalist.engine.blending.applying import predict_ensemble
 from medalist.engine.blending.fields import blended_cells
 from medalist.engine.blending.publisher import sheet_answers
 from medalist.engine.execution.orders import Predict, Slot
@@ -35,6 +37,7 @@ from medalist.training.pretrained.loading import copies_of
 
 FEWEST_SHARED_ROWS = 2000
 """On fewer rows, another process or another order costs more than it saves."""
+FEWEST_PART_ROWS = 10_000
 MOST_HISTORY_ROWS = 5_000_000
 """Of a newer training table, or as many as the run read."""
 
@@ -75,6 +78,7 @@ class Predictor:
         reading = self.reading
         with tempfile.TemporaryDirectory(prefix="medalist-", ignore_cleanup_errors=True) as temporary:
             scratch = Path(temporary)
+            self._units.warm_up()
             rows, sheet = read_new_rows(source, reading.schema, reading.layout, reading.sides, scratch)
             rows = self._own.with_features(rows)
             units = self._units.predict(rows, scratch / "views", self._history(source, scratch / "history"))
@@ -119,12 +123,19 @@ class StoredUnits:
         self._has_regions = any(family_of(recipe).regions for recipe in recipes.values())
         self.canvas: Canvas | None = None
         """Where the answers are regions: the view of the rows that were last predicted."""
-        self._workers = LocalWorkers(cpus)
+        self._workers, self._is_warm = LocalWorkers(cpus), False
         weakref.finalize(self, self._workers.close)
 
     @property
     def take_history(self) -> bool:
         return any(find_view(view).with_history for view in self._states)
+
+    def warm_up(self) -> None:
+        """Start a worker for each runtime, which loads its libraries while the rows are read."""
+        if not self._is_warm:
+            self._is_warm = True
+            for slots in _by_runtime([slot for stage in self._stages for slot in stage])[: self._workers.cpus]:
+                self._workers.submit(Predict(slots[0].recipe, str(self._folder.path), "", slots, (0, 0)))
 
     def predict(self, rows: Rows, scratch: Path, history: History | None = None) -> dict[Unit, np.ndarray]:
         for view, state in self._states.items():
@@ -139,12 +150,25 @@ class StoredUnits:
             shape = (len(self._places), int(canvas.widths.sum()))
         dtype = np.float16 if self._has_regions else np.float32
         predictions = np.asarray(np.lib.format.open_memmap(scratch / PREDICTIONS, "w+", dtype, shape))
+        self._workers.run_all(())
         for stage in self._stages:
-            batches = _by_runtime(stage) if len(rows.main) < FEWEST_SHARED_ROWS else [[slot] for slot in stage]
-            self._workers.run_all(
-                Predict(slots[0].recipe, str(self._folder.path), str(scratch), slots) for slots in batches
-            )
+            self._workers.run_all(self._orders(stage, len(rows.main), scratch))
         return {unit: predictions[place] for unit, place in self._places.items()}
+
+    def _orders(self, stage: list[Slot], count: int, scratch: Path) -> list[Predict]:
+        """Where there are fewer units than cores, each unit's rows are shared out."""
+        batches = _by_runtime(stage) if count < FEWEST_SHARED_ROWS else [[slot] for slot in stage]
+        parts = min(math.ceil(self._workers.cpus / max(len(stage), 1)), count // FEWEST_PART_ROWS)
+        spans = (
+            list(pairwise(count * at // parts for at in range(parts + 1)))
+            if parts > 1 and not self._has_regions
+            else [None]
+        )
+        return [
+            Predict(slots[0].recipe, str(self._folder.path), str(scratch), slots, span)
+            for slots in batches
+            for span in spans
+        ]
 
 
 def _by_runtime(slots: list[Slot]) -> list[list[Slot]]:

@@ -125,7 +125,9 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         workers.log = folder.path / "workers.log"
         for decision in encoders:
             progress.say(str(decision))
-        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic, plan.needs, request.all_folds)
+        queue = WorkQueue(
+            folder, problem, workers.machines, request.models, time.monotonic, plan.needs, request.all_folds
+        )
         queue.extend(plan.opening, plan.held_weight)
         # An interrupted call's plan comes before further folds.
         if continues or request.all_folds:

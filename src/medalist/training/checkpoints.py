@@ -54,18 +54,24 @@ class Resumed[StateT](NamedTuple):
 
 def checkpoint_seconds() -> float:
     try:
-        return msgspec.convert(os.environ.get(SETTING, USUAL_SECONDS), Positive, strict=False)  # type: ignore[no-any-return]
+        return msgspec.convert(os.environ.get(SETTING, USUAL_SECONDS), Positive, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{SETTING}: {error}. Give a number of seconds, or unset it.") from error
 
 
+def saved_in(folder: Path) -> list[Path]:
+    """Each is named by its loop and a rising number, and never changes."""
+    return sorted(folder.glob("[0-9]*-[0-9]*"))
+
+
 def latest_marks(folder: Path) -> dict[int, tuple[Path, Mark]]:
     """By the loop's number. None at all if one is damaged, since each rests on those before it."""
-    paths = {int(path.name.partition("-")[0]): path for path in sorted(folder.glob("[0-9]*-[0-9]*"))}
+    paths = {int(path.name.partition("-")[0]): path for path in saved_in(folder)}
     try:
-        return {loop: (paths[loop], storage.load(paths[loop], _MarkAlone).mark) for loop in sorted(paths)}
+        found = {loop: (paths[loop], storage.load(paths[loop], _MarkAlone).mark) for loop in sorted(paths)}
     except DamagedError:
         return {}
+    return found if all(mark.finished for _, mark in list(found.values())[:-1]) else {}
 
 
 class Checkpoints:
@@ -117,7 +123,7 @@ class Checkpoints:
             self._repeat_set_up()
 
     def clear(self) -> None:
-        if self._folder and self._folder.exists():
+        if self._folder:
             storage.discard(self._folder)
 
     def _repeat_set_up(self) -> None:
@@ -130,7 +136,13 @@ class Checkpoints:
             return
         began, clock, older = time.monotonic(), self._clock, sorted(self._folder.glob(f"{self._loop}-*"))
         serial = int(older[-1].name.partition("-")[2]) + 1 if older else 0
-        mark = Mark(self._identity, clock.seconds, np.array(clock.readings[self._since : self._entered]), clock.glance(), finished)
+        mark = Mark(
+            self._identity,
+            clock.seconds,
+            np.array(clock.readings[self._since : self._entered]),
+            clock.glance(),
+            finished,
+        )
         storage.save(self._folder / f"{self._loop}-{serial:06}", _Checkpoint(mark, state()))
         for path in older:
             storage.discard(path)

@@ -1,15 +1,15 @@
 """From the finished models to a blend, its honest score and its predictions for the test rows."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from msgspec import structs
 
+from medalist.engine.blending.applying import predict_ensemble, thinned
 from medalist.engine.blending.estimate import Estimate, spread_of
 from medalist.engine.folder.record import Contribution, Ensemble, Member, ModelRecord, Problem
 from medalist.engine.folder.store import RunFolder
@@ -20,7 +20,6 @@ from medalist.ensemble.greedy import greedy_weights
 from medalist.ensemble.rules import fit_rules, quick_score
 from medalist.metrics.task import Answers, total_width
 from medalist.planning.mixing import Appraisal
-from medalist.storage import row_chunks, spilled_array
 from medalist.training.recipe import Recipe
 
 MOST_BLENDED_CELLS = 40_000_000
@@ -50,28 +49,6 @@ class _Assessed(NamedTuple):
     cv: float | None
     loss: float
     rows: int
-
-
-def predict_ensemble(
-    ensemble: Ensemble, unit: Callable[[Contribution], np.ndarray], plain: np.ndarray, class_counts: tuple[int, ...]
-) -> np.ndarray:
-    """Blend new rows, given each unit's predictions for them."""
-    blended = spilled_array(len(plain), len(ensemble.prior))
-    if not ensemble.members or not len(plain):
-        blended[:] = ensemble.prior
-        return blended
-    members = [
-        ([(part.weight, unit(part)) for part in member.contributions], exponent)
-        for at, (member, exponent) in enumerate(zip(ensemble.members, ensemble.exponents, strict=True))
-        if ensemble.blend.reads(at)
-    ]
-    for chunk in row_chunks(*blended.shape):
-        predictions = [
-            sharpen(np.asarray(sum(weight * values[chunk] for weight, values in parts)), exponent, class_counts)
-            for parts, exponent in members
-        ]
-        blended[chunk] = ensemble.blend.combine(predictions, plain[chunk], class_counts)
-    return blended
 
 
 class Blender:
@@ -109,7 +86,10 @@ class Blender:
             self._record(member, facts.cv, facts.rows, weights.get(member.name, 0))
             for member, facts in zip(roster, assessed.values(), strict=True)
         ]
-        test = predict_ensemble(ensemble, self._test_predictions, self._plain_test, self._problem.task.class_counts)
+        unit = cache(self._test_predictions)
+        if not self._problem.train_only:
+            ensemble = thinned(ensemble, unit, self._plain_test, self._all.take(rows))
+        test = predict_ensemble(ensemble, unit, self._plain_test, self._problem.task.class_counts)
         losses = self._all.take(rows).row_losses(nested) * self._all.weight[rows]
         return BlendResult(roster, structs.replace(ensemble, test=test), estimate, losses, models)
 

@@ -1,5 +1,6 @@
 """The actor on each node: it keeps a copy of what units read, and the same worker processes as a local run."""
 
+import contextlib
 import shutil
 import tempfile
 import threading
@@ -11,7 +12,15 @@ from typing import NamedTuple
 import ray
 from msgspec import structs
 
-from medalist.engine.cluster.transfer import PackedFolder, outputs, pack, unpack
+from medalist.engine.cluster.transfer import (
+    PackedFolder,
+    Saved,
+    outputs,
+    pack,
+    pack_checkpoints,
+    unpack,
+    unpack_checkpoints,
+)
 from medalist.engine.execution.orders import Order, Reply, Train
 from medalist.engine.execution.processes import Processes
 
@@ -36,11 +45,18 @@ class NodeAgent:
         self._log.touch()
         self._unread_log = self._log.open("rb")
 
-    def carry_out(self, order: Order, supplies: Supplies, patience: float, gpu: str | None) -> Delivery:
+    def carry_out(self, order: Order, supplies: Supplies, patience: float, gpu: str | None, saved: Saved) -> Delivery:
         received = time.perf_counter()
         if isinstance(order, Train):
             order = self.stock(order, supplies).delayed(time.perf_counter() - received)
+            unpack_checkpoints(saved, order)
         return self.collect(order, self._processes.carry_out(order, patience, gpu, self._log))
+
+    def checkpoints(self, order: Train, held: list[str]) -> Saved | None:
+        """Of a unit that is running. None if it replaced one just now."""
+        with contextlib.suppress(FileNotFoundError):
+            return pack_checkpoints(structs.replace(order, folder=self._home.name), held)
+        return None
 
     def stock(self, order: Train, supplies: Supplies) -> Train:
         """Fetch what this node lacks, and point the order at this node's copy."""

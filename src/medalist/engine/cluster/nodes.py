@@ -1,6 +1,8 @@
 """The nodes that a run can use, as they come and go."""
 
+import math
 import threading
+import time
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -57,10 +59,17 @@ class Nodes:
     def agent(self, node_id: str) -> Any:
         return self._seen[node_id].agent
 
-    def answer(self, reference: Any, node_id: str) -> Any:
-        """Wait for a call to a node. One that fails to answer gets no more work, though Ray may still list it."""
+    def has_answered(self, reference: Any, node_id: str, seconds: float) -> bool:
+        given_up = time.monotonic() + seconds
         while not ray.wait([reference], timeout=POLLING_SECONDS)[0]:
             self.check([node_id])
+            if time.monotonic() > given_up:
+                return False
+        return True
+
+    def answer(self, reference: Any, node_id: str) -> Any:
+        """Wait for a call to a node. One that fails to answer gets no more work, though Ray may still list it."""
+        self.has_answered(reference, node_id, math.inf)
         try:
             return ray.get(reference)
         except ray.exceptions.RayError as error:

@@ -2,18 +2,22 @@
 
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
 
+from medalist import storage
 from medalist.engine.execution.orders import Train
 from medalist.engine.folder.store import RunFolder
+from medalist.training.checkpoints import saved_in
 from medalist.training.family import family_of
 from medalist.training.pretrained.loading import copy_in
 
 PackedFolder = dict[str, np.ndarray]
 """The bytes of each file in a folder. Arrays go in and out of the object store without a further copy."""
+Saved = dict[str, PackedFolder | None]
+"""A unit's checkpoints, by name."""
 
 
 def inputs(order: Train) -> list[Path]:
@@ -28,6 +32,26 @@ def outputs(order: Train) -> list[Path]:
     """The result comes last, since it marks a finished unit."""
     folder = RunFolder(Path(order.folder))
     return [folder.weights(order.recipe.name, order.fold), folder.result(order.recipe.name, order.fold)]
+
+
+def pack_checkpoints(order: Train, held: Collection[str] = ()) -> Saved:
+    """Those that the receiver has `held` already are only named."""
+    return {path.name: None if path.name in held else pack(path) for path in saved_in(checkpoints(order))}
+
+
+def unpack_checkpoints(saved: Saved, order: Train) -> None:
+    """Leave the unit with these and no others."""
+    folder = checkpoints(order)
+    for name, parcel in saved.items():
+        if parcel:
+            unpack(parcel, folder / Path(name).name)
+    for path in saved_in(folder):
+        if path.name not in saved:
+            storage.discard(path)
+
+
+def checkpoints(order: Train) -> Path:
+    return RunFolder(Path(order.folder)).checkpoints(order.recipe.name, order.fold)
 
 
 def size_of(folders: Iterable[Path]) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 import ray
 from msgspec import structs
 
+from medalist import storage
 from medalist.engine.cluster import transfer as parcels
 from medalist.engine.cluster.node_agent import Delivery, Supplies
 from medalist.engine.cluster.nodes import POLLING_SECONDS, Lost, Nodes, among
@@ -20,6 +21,7 @@ from medalist.engine.execution.processes import HUNG
 from medalist.engine.execution.workers import LocalWorkers, Workers
 from medalist.errors import InputError
 from medalist.planning.machines import Machine, fitted, gpu_hosts
+from medalist.training.checkpoints import saved_in
 
 TEAM_START_SECONDS = 120.0
 """Added to the patience with a data-parallel unit, whose processes are all new."""
@@ -62,6 +64,7 @@ class ClusterWorkers(Workers):
         if isinstance(order, Train) and not delivery.reply.error:
             for parcel, path in zip(delivery.parcels, parcels.outputs(order), strict=True):
                 parcels.unpack(parcel, path)
+            storage.discard(parcels.checkpoints(order))
         return delivery.reply
 
     def run_all(self, orders: Iterable[Order]) -> None:
@@ -92,9 +95,18 @@ class ClusterWorkers(Workers):
     def _on_one_node(self, order: Order, patience: float) -> Delivery:
         asked, supplies = time.monotonic(), self._ship(order)
         with self._reservations.taken(self._demand(order)) as reservation:
-            agent = self._nodes.agent(reservation.node_id)
-            call = agent.carry_out.remote(order.delayed(time.monotonic() - asked), supplies, patience, reservation.gpu)
-            return self._nodes.answer(call, reservation.node_id)
+            agent, node_id = self._nodes.agent(reservation.node_id), reservation.node_id
+            saved = parcels.pack_checkpoints(order) if isinstance(order, Train) else {}
+            order = order.delayed(time.monotonic() - asked)
+            call = agent.carry_out.remote(order, supplies, patience, reservation.gpu, saved)
+            # Checkpoints are brought home, since the node's files end with the node or the run.
+            while isinstance(order, Train) and not self._nodes.has_answered(
+                call, node_id, order.checkpoint_seconds / 2
+            ):
+                held = [path.name for path in saved_in(parcels.checkpoints(order))]
+                if saved := self._nodes.answer(agent.checkpoints.remote(order, held), node_id):
+                    parcels.unpack_checkpoints(saved, order)
+            return self._nodes.answer(call, node_id)
 
     def _as_team(self, order: Train, patience: float) -> Delivery:
         asked, supplies = time.monotonic(), self._ship(order)

@@ -10,15 +10,15 @@ import msgspec
 import numpy as np
 from msgspec import structs
 
-from medalist.engine.folder.record import REFIT, Problem
 from medalist.engine.execution.orders import Train
+from medalist.engine.folder.record import REFIT, Problem
 from medalist.engine.folder.store import RunFolder
-from medalist.training.checkpoints import Checkpoints
 from medalist.ensemble.evidence import Evidence
 from medalist.ensemble.rules import quick_score
 from medalist.metrics.registry import find_metric
 from medalist.metrics.space import Units
 from medalist.metrics.task import head_slices, total_width
+from medalist.training.checkpoints import Checkpoints
 from medalist.training.clock import Clock
 from medalist.training.job import Job
 from medalist.training.recipe import Claim, Recipe

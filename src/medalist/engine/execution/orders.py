@@ -132,6 +132,8 @@ class Predict(_Order, frozen=True):
     folder: str
     scratch: str
     slots: list[Slot]
+    rows: tuple[int, int] | None = None
+    """The first and the end, if not all. With none, only the libraries are loaded."""
 
     @property
     def uses_gpu(self) -> bool:

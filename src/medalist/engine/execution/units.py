@@ -181,13 +181,18 @@ def _fit(order: Train, job: Job[Any], settings: Any) -> tuple[Fit[list[Model]], 
 
 def _predict(order: Predict) -> None:
     scratch, folder = Path(order.scratch), RunFolder(Path(order.folder))
+    if order.rows == (0, 0):
+        for slot in order.slots:
+            family_of(slot.recipe).load()
+        return
     predictions = np.asarray(np.load(scratch / PREDICTIONS, mmap_mode="r+"))
     for slot in order.slots:
         recipe, family = slot.recipe, family_of(slot.recipe)
         view = _read_by(recipe, scratch.joinpath, [predictions[place] for place in slot.inputs])
         models = _models(folder, recipe.name, slot.fold, family)
         count = len(view.widths) if family.regions else predictions.shape[1]
-        predictions[slot.place] = predict_models(family, models, view, np.arange(count))
+        rows = slice(*order.rows or (None,))
+        predictions[slot.place, rows] = predict_models(family, models, view, np.arange(count)[rows])
 
 
 def _read_by(recipe: Recipe, path_of: Callable[[str], Path], predictions: list[np.ndarray]) -> Any:

@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -83,10 +84,12 @@ class Workers(ABC):
         waiting = list(orders)
         try:
             while waiting or self.running:
-                if waiting and (
-                    not self.running or sum(order.cores for order in [waiting[0], *self.running]) <= self.cpus
-                ):
-                    self.submit(waiting.pop(0))
+                # Side by side, the runtimes each need fewer processes.
+                busy = Counter(order.runtime for order in self.running)
+                order = min(waiting, key=lambda order: busy[order.runtime], default=None)
+                if order and (not busy or sum(each.cores for each in [order, *self.running]) <= self.cpus):
+                    waiting.remove(order)
+                    self.submit(order)
                 elif (outcome := self.wait(1)) and (reply := outcome.reply).error:
                     if reply.bad_input:
                         raise InputError(reply.error)

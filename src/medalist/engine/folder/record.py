@@ -94,6 +94,15 @@ class Member(Struct, frozen=True):
     def name(self) -> str:
         return self.recipes[0].name
 
+    def thinned(self) -> Member:
+        """With one unit for each recipe: its refit, or else its first fold."""
+        kin = [[part for part in self.contributions if part.recipe == recipe.name] for recipe in self.recipes]
+        units = [
+            Contribution(parts[0].recipe, min(part.fold for part in parts), sum(part.weight for part in parts))
+            for parts in kin
+        ]
+        return Member(self.recipes, self.folds, tuple(units))
+
 
 class Ensemble(Struct, frozen=True):
     """All that turns the units' predictions into answers."""

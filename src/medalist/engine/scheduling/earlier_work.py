@@ -31,8 +31,8 @@ class EarlierWork:
                     shutil.rmtree(folder.result(name, fold).parent)
         while entry.fold_count in entry.done:
             entry.fold_count += 1
+        entry.weightless = {fold for fold in entry.done if not folder.weights(name, fold).exists()}
         if entry.validated_folds:
-            entry.shelved = not all(folder.weights(name, part.fold).exists() for part in entry.contributions(1))
             entry.stands = name in self._offered and (REFIT in entry.done or not entry.needs_refit)
         stopped = [fold for fold in (REFIT, *range(self._fold_count)) if not (fold in entry.done or entry.shelved)]
         marks = [mark for fold in stopped for _, mark in latest_marks(folder.checkpoints(name, fold)).values()]

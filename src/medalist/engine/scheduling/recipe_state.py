@@ -1,5 +1,6 @@
 """One recipe's progress: which of its units are done, and what they are worth to the blend."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -18,7 +19,8 @@ COSTLY_SHARE = 0.025
 
 Stop = Literal["earlier", "no time", "useless", "failed", "replaced", "wanted back"]
 """Why a recipe runs no more units: it is an earlier call's; its slice was too small to start; its first folds added
-nothing; it failed; what it reads did, and a copy goes on without; or it is shelved, and a copy is trained for the blend."""
+nothing; it failed; what it reads did, and a copy goes on without; or it is shelved, and a copy is trained for the
+blend."""
 
 
 class Done(NamedTuple):
@@ -55,8 +57,8 @@ class RecipeState:
     """It is an earlier call's, and this one has not asked for it."""
     stands: bool = False
     """An earlier call offered it to the blend, so it counts while it runs more folds."""
-    shelved: bool = False
-    """An earlier blend did not read it, and its weights were dropped. It can still be judged, but cannot predict."""
+    weightless: set[int] = field(default_factory=set)
+    """The done units whose weights were dropped, as an earlier blend did not read them."""
     finishing_seconds: float = 0
     """Where its missing units come first, as it is in the blend or has a checkpoint: what a unit was allowed before."""
 
@@ -87,6 +89,11 @@ class RecipeState:
         return bool(is_costly and self.validated_folds and not self.stop)
 
     @property
+    def shelved(self) -> bool:
+        """It can still be judged, but no longer predict."""
+        return bool(self.weightless and self.validated_folds) and self.weightless >= self._shares(()).keys()
+
+    @property
     def is_unstarted_spare(self) -> bool:
         return self.recipe.claim.spare and self.unit_seconds is None
 
@@ -111,7 +118,9 @@ class RecipeState:
     def finish_first(self, folds: int) -> None:
         if self.validated_folds < folds and self.stop in (None, "earlier"):
             self.fold_count, self.stop = max(self.fold_count, folds), None
-            self.finishing_seconds = max([self.finishing_seconds, *(unit.allowed_seconds for unit in self.done.values())])
+            self.finishing_seconds = max(
+                [self.finishing_seconds, *(unit.allowed_seconds for unit in self.done.values())]
+            )
             # A planned model may be given more than that.
             if self.finishing_seconds and (self.is_earlier or self.recipe.claim.spare):
                 self.unit_seconds = self.finishing_seconds
@@ -148,12 +157,14 @@ class RecipeState:
         }
 
     def contributions(self, weight: float) -> list[Contribution]:
-        folds = [fold for fold in range(self.validated_folds) if self.predicts_test(fold)]
-        if REFIT not in self.done:
-            refit = 0.0
-        elif self.by_time or self.recipe.refit == "only":
-            refit = 1.0
-        else:
-            refit = 1 / (len(folds) + 1) if self.recipe.refit == "beside" else 0.5
-        parts = dict.fromkeys(folds, (1 - refit) / len(folds)) | {REFIT: refit}
-        return [Contribution(self.recipe.name, fold, weight * part) for fold, part in parts.items() if part > 0]
+        shares = self._shares(() if self.shelved else self.weightless)
+        return [Contribution(self.recipe.name, fold, weight * share) for fold, share in shares.items()]
+
+    def _shares(self, left_out: Collection[int]) -> dict[int, float]:
+        folds = [fold for fold in range(self.validated_folds) if self.predicts_test(fold) and fold not in left_out]
+        if REFIT not in self.done or REFIT in left_out:
+            return dict.fromkeys(folds, 1 / len(folds))
+        if self.by_time or self.recipe.refit == "only" or not folds:
+            return {REFIT: 1.0}
+        refit = 1 / (len(folds) + 1) if self.recipe.refit == "beside" else 0.5
+        return dict.fromkeys(folds, (1 - refit) / len(folds)) | {REFIT: refit}

@@ -17,8 +17,8 @@ from medalist.engine.folder.record import REFIT, Ensemble, Member
 from medalist.engine.scheduling.follow_ups import FollowUps
 from medalist.engine.scheduling.progress import Progress, describe
 from medalist.engine.scheduling.recipe_state import TRIAL_FOLDS, RecipeState
-from medalist.engine.scheduling.work_queue import WorkQueue
 from medalist.engine.scheduling.roster import blend_that_predicts
+from medalist.engine.scheduling.work_queue import WorkQueue
 from medalist.errors import InputError
 from medalist.interrupts import in_background
 from medalist.planning.plan import Plan

@@ -12,10 +12,10 @@ from medalist.engine.folder.own_code import OWN
 from medalist.engine.folder.record import REFIT, Member, Problem
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.scheduling import slices
+from medalist.engine.scheduling.earlier_work import EarlierWork, affordable_folds
 from medalist.engine.scheduling.groundwork import Groundwork
 from medalist.engine.scheduling.lanes import Lanes
 from medalist.engine.scheduling.recipe_state import Done, RecipeState
-from medalist.engine.scheduling.earlier_work import EarlierWork, affordable_folds
 from medalist.engine.scheduling.roster import roster_of
 from medalist.planning.machines import Machine, fitted
 from medalist.planning.plan import Needs
@@ -184,7 +184,10 @@ class WorkQueue:
         lanes, gpu = self.lanes, waiting[0].recipe.claim.gpu
         core_seconds = seconds_left * lanes.width(gpu)
         blocked: list[Recipe] = []
-        for entry in sorted(waiting, key=lambda entry: (entry.is_hog(core_seconds), not entry.finishing_seconds, entry.is_unstarted_spare)):
+        for entry in sorted(
+            waiting,
+            key=lambda entry: (entry.is_hog(core_seconds), not entry.finishing_seconds, entry.is_unstarted_spare),
+        ):
             recipe = entry.recipe
             if entry.is_unstarted_spare and any(not other.claim.spare for other in blocked):
                 break

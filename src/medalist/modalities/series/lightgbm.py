@@ -13,6 +13,7 @@ from medalist.modalities.series.rows import SeriesRows
 from medalist.storage import NativeFile
 from medalist.training.bounds import Count, Positive, Share
 from medalist.training.job import Fit, Job
+from medalist.training.lightgbm_checkpoints import Grown
 
 EXAMPLES_A_SECOND, FEWEST_EXAMPLES = 25_000, 5000
 TIMED_ROUNDS = 5
@@ -76,7 +77,18 @@ def _learn(panel: Panel, job: Job[SeriesRows], settings: Settings) -> Trees:
     train = lightgbm.Dataset(matrix, targets, weight=weight, categorical_feature=categories, params=parameters)
     booster = lightgbm.Booster(parameters, train)
     began, length, rate = job.clock.elapsed(), 0.0, settings.learning_rate
-    while length < settings.length:
+    if resumed := job.checkpoints.begin(Grown):
+        booster, (length, rate) = (
+            resumed.state.booster(booster, [matrix], resumed.finished),
+            resumed.state.figures.tolist(),
+        )
+
+    def state() -> Grown:
+        return Grown.of(booster, length, rate)
+
+    while length < settings.length and not (resumed and resumed.finished):
+        booster.reset_parameter({"learning_rate": rate})
+        job.checkpoints.offer(state)
         for _ in range(TIMED_ROUNDS):
             booster.update()
         length, now = length + TIMED_ROUNDS * rate, job.clock.elapsed()
@@ -87,7 +99,7 @@ def _learn(panel: Panel, job: Job[SeriesRows], settings: Settings) -> Trees:
         if affordable < 1 and length > 2:
             break
         rate = max(min((settings.length - length) / max(affordable, 1), HIGHEST_RATE), settings.learning_rate)
-        booster.reset_parameter({"learning_rate": rate})
+    job.checkpoints.end(state)
     return Trees(design, NativeFile(".txt", booster.model_to_string().encode()))
 
 

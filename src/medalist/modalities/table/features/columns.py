@@ -1,6 +1,7 @@
 """The first layer of the table: the user's columns, with the parts of their dates and strings."""
 
 import math
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from msgspec import Struct
 from medalist.competition.schema import Rows, Schema
 from medalist.features.feature import Feature, Key, as_floats
 from medalist.features.view import Source
+from medalist.files.expressions import applied, by_distinct
 from medalist.files.names import folded
 from medalist.modalities.table.features.keys import Labels, encode, learn_levels
 from medalist.modalities.table.features.strings import Part, learn_parts
@@ -67,7 +69,7 @@ def _learn_columns(schema: Schema, frame: pl.DataFrame) -> Columns:
 def _read_columns(columns: Columns, frame: pl.DataFrame) -> tuple[list[Feature], list[Labels]]:
     numbers: dict[str, list[Feature]] = {"plain": [], "date": [], "cycle": [], "part": []}
     numbers["plain"] = [Feature(name, (name,), as_floats(frame[name])) for name in columns.numbers]
-    categories = pl.DataFrame([frame[name] for name in columns.categories]).select(folded(pl.all()))
+    categories = [by_distinct(partial(applied, folded), frame[name]) for name in columns.categories]
     labels = [Labels(values.name, (values.name,), "plain", values) for values in categories]
     labels += [Labels(f"{name} (level)", (name,), "level", frame[name].cast(pl.String)) for name in columns.stepped]
     for name, titles in columns.dates.items():

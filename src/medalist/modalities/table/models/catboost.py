@@ -1,9 +1,7 @@
 """CatBoost, on the same target encodings as the other models: its own are several times slower on one thread."""
 
-import tempfile
 from functools import cached_property
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from medalist.modalities.table.models import boosting
 from medalist.modalities.table.models.arithmetic import BoosterChoice, learn_booster_design
 from medalist.modalities.table.models.design import Design
 from medalist.modalities.table.models.margins import ABSENT_MARGIN, from_margins
+from medalist.modalities.table.models.snapshots import fit_resumably, model_file
 from medalist.storage import NativeFile
 from medalist.training.bounds import Count, Positive, Share
 from medalist.training.job import CurvePoint, Fit, Job
@@ -50,11 +49,12 @@ def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
     pacer = _Pacer(job)
     CatBoost(parameters | {"iterations": boosting.TIMED_ROUNDS}).fit(train, callbacks=[pacer])
     rate, rounds = boosting.pace(job, settings.learning_rate, boosting.affordable_rounds(job, pacer.seconds_a_round()))
-    model = CatBoost(parameters | {"iterations": rounds, "learning_rate": rate})
+    parameters |= {"iterations": rounds, "learning_rate": rate}
     valid = design.matrix(job.view, job.valid)
     seen = np.isin(job.y[job.valid], present) | (job.classes <= 2)
     watched = Pool(valid[seen], job.y[job.valid][seen], thread_count=job.threads) if seen.any() else None
-    model.fit(train, eval_set=watched, early_stopping_rounds=round(1.5 * boosting.patience(rate)))
+    stopping = {"eval_set": watched, "early_stopping_rounds": round(1.5 * boosting.patience(rate))}
+    model = fit_resumably(job.checkpoints, parameters, pacer.seconds_a_round(), train, **stopping)
     rounds, held_out, curve = model.tree_count_, None, list[CurvePoint]()
     if len(valid):
         stops = boosting.stops(rounds)
@@ -64,10 +64,7 @@ def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
         ]
         rounds, held_out, curve = boosting.choose_stop(job, stops, stages[0], stages[1])
         model.shrink(rounds)
-    with tempfile.TemporaryDirectory() as folder:
-        model.save_model(path := str(Path(folder) / "model.cbm"))
-        stored = NativeFile(".cbm", Path(path).read_bytes())
-    return Fit(Weights(design, stored, job.classes, present), held_out, {"length": rate * rounds}, curve)
+    return Fit(Weights(design, model_file(model), job.classes, present), held_out, {"length": rate * rounds}, curve)
 
 
 def predict(weights: Weights, view: FeatureTable, rows: np.ndarray) -> np.ndarray:

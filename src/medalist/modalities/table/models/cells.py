@@ -48,9 +48,10 @@ def fit_cells(points: np.ndarray, ridge: np.ndarray, goal: np.ndarray, shape: Sh
 def apply_cells(node: Cell | Cut, points: np.ndarray, shape: Shape, outputs: int) -> np.ndarray:
     scores = np.empty((len(points), outputs))
     if isinstance(node, Cell):
+        duals = node.duals.astype(points.dtype)
         for first in range(0, len(points), CHUNK_ROWS):
             chunk = slice(first, first + CHUNK_ROWS)
-            scores[chunk] = similarity(points[chunk], node.centres, shape) @ node.duals
+            scores[chunk] = similarity(points[chunk], node.centres, shape) @ duals
     elif len(points):
         is_above = points @ node.direction > node.threshold
         for side, rows in ((node.below, ~is_above), (node.above, is_above)):

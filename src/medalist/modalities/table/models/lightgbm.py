@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import lightgbm
 import numpy as np
@@ -16,9 +16,15 @@ from medalist.modalities.table.models.margins import from_margins
 from medalist.storage import NativeFile
 from medalist.training.bounds import Count, Positive, Share
 from medalist.training.job import CurvePoint, Fit, Job
+from medalist.training.lightgbm_checkpoints import Grown
+
+if TYPE_CHECKING:
+    from medalist.modalities.table.models.trees import Trees
 
 CHECK_EVERY = 10
 FEW_VALUES = 32
+MANY_STEPS = 1e10
+"""Rows times the bytes of the model. LightGBM takes about half a second for so many."""
 
 
 class Settings(BoosterChoice, frozen=True):
@@ -45,6 +51,12 @@ class Weights(Struct, frozen=True, dict=True):
     def booster(self) -> lightgbm.Booster:
         return lightgbm.Booster(model_str=self.model.content.decode())
 
+    @cached_property
+    def trees(self) -> Trees | None:
+        from medalist.modalities.table.models.trees import read_trees  # Numba is slow to start.
+
+        return read_trees(self.model.content.decode())
+
 
 def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
     design, matrix = learn_booster_design(job, settings)
@@ -58,7 +70,7 @@ def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
         booster.add_valid(
             train.create_valid(valid, job.y[job.valid], job.weight[job.valid], params=parameters), "valid"
         )
-    rate = _boost(booster, job, settings.learning_rate)
+    booster, rate = _boost(booster, job, settings.learning_rate, (matrix, valid))
     rounds, held_out, curve = max(booster.current_iteration(), 1), None, list[CurvePoint]()
     if len(valid):
         stops = boosting.stops(rounds)
@@ -71,6 +83,8 @@ def fit(job: Job[FeatureTable], settings: Settings) -> Fit[Weights]:
 
 def predict(weights: Weights, view: FeatureTable, rows: np.ndarray) -> np.ndarray:
     matrix = weights.design.matrix(view, rows) - weights.offsets
+    if len(rows) * len(weights.model.content) > MANY_STEPS and weights.trees:
+        return from_margins(weights.trees.margins(matrix), weights.classes)
     margins = weights.booster.predict(matrix, raw_score=True, num_threads=1)
     return from_margins(np.asarray(margins), weights.classes)
 
@@ -104,16 +118,29 @@ def _parameters(job: Job[FeatureTable], settings: Settings, columns: int) -> dic
     }
 
 
-def _boost(booster: lightgbm.Booster, job: Job[FeatureTable], rate: float) -> float:
-    """Add rounds until the validation loss stalls or the time is spent. Returns the rate that was used."""
+def _boost(
+    booster: lightgbm.Booster, job: Job[FeatureTable], rate: float, matrices: tuple[np.ndarray, ...]
+) -> tuple[lightgbm.Booster, float]:
+    """Add rounds until the validation loss stalls or the time is spent. Also returns the rate that was used."""
     began = job.clock.elapsed()
     for _ in range(boosting.TIMED_ROUNDS):
         booster.update()
     affordable = boosting.affordable_rounds(job, (job.clock.elapsed() - began) / boosting.TIMED_ROUNDS)
     rate, most_rounds = boosting.pace(job, rate, affordable)
     booster.reset_parameter({"learning_rate": rate})
-    best_loss, best_round = np.inf, 0
-    for done in range(boosting.TIMED_ROUNDS + 1, most_rounds + 1):
+    best_loss, best_round, first = np.inf, 0, boosting.TIMED_ROUNDS
+    if resumed := job.checkpoints.begin(Grown):
+        booster, (best_loss, best_round) = (
+            resumed.state.booster(booster, matrices, resumed.finished),
+            resumed.state.figures,
+        )
+        first = most_rounds if resumed.finished else booster.current_iteration()
+
+    def state() -> Grown:
+        return Grown.of(booster, best_loss, best_round)
+
+    for done in range(first + 1, most_rounds + 1):
+        job.checkpoints.offer(state)
         booster.update()
         if done % CHECK_EVERY:
             continue
@@ -122,7 +149,8 @@ def _boost(booster: lightgbm.Booster, job: Job[FeatureTable], rate: float) -> fl
         stalled = len(job.valid) and done > 1.2 * best_round + boosting.patience(rate)
         if stalled or job.clock.left() < 0.05 * job.clock.seconds:
             break
-    return rate
+    job.checkpoints.end(state)
+    return booster, rate
 
 
 def _stages(booster: lightgbm.Booster, matrix: np.ndarray, stops: list[int], classes: int) -> list[np.ndarray]:

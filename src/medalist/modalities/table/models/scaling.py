@@ -3,10 +3,11 @@
 import numpy as np
 from msgspec import Struct
 
-from medalist.storage import row_chunks
-
 SAMPLED_ROWS = 20_000
 CLIP, DRIFTING_CLIP = 4.0, 100.0
+FARTHEST = 1e15
+"""In spreads. Its square must not overflow."""
+CACHED_CELLS = 100_000
 
 
 class Scaling(Struct, frozen=True):
@@ -25,9 +26,12 @@ class Scaling(Struct, frozen=True):
         scaled = np.empty((len(numbers), count + len(self.flagged)), np.float32)
         clips = np.full(count, CLIP, np.float32)
         clips[list(self.drifting)] = DRIFTING_CLIP
-        for chunk in row_chunks(len(numbers), max(count, 1)):
+        step = max(CACHED_CELLS // max(count, 1), 1)
+        for chunk in (slice(first, first + step) for first in range(0, len(numbers), step)):
             standard = (_unskewed(numbers[chunk], self.floor, self.bend) - self.centre) / self.spread
-            scaled[chunk, :count] = np.nan_to_num(standard / np.hypot(1, standard / clips))
+            standard.clip(-FARTHEST, FARTHEST, out=standard)
+            standard /= np.sqrt(1 + np.square(standard / clips))
+            scaled[chunk, :count] = np.where(np.isnan(standard), 0, standard)
         scaled[:, count:] = np.isnan(numbers[:, self.flagged])
         return scaled
 

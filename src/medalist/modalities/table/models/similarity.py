@@ -29,7 +29,8 @@ def distances(points: np.ndarray, centres: np.ndarray, shape: Shape) -> np.ndarr
 
 
 def similarity(points: np.ndarray, centres: np.ndarray, shape: Shape) -> np.ndarray:
-    distance = distances(points, centres, shape)
+    """In single precision, whatever that of the distances."""
+    distance = distances(points, centres, shape).astype(np.float32, copy=False)
     factor = 1 + distance if shape == "matern" else None
     decay = np.exp(np.negative(distance, out=distance), out=distance)
     return decay if factor is None else np.multiply(decay, factor, out=decay)
@@ -57,7 +58,15 @@ def _summed_gaps(points: np.ndarray, columns: np.ndarray, squared: bool) -> np.n
     for first in range(0, columns.shape[1], BLOCK):
         for row in range(len(points)):
             block = sums[row, first : first + BLOCK]
-            for column in range(len(columns)):
+            # Four columns at a time spare most of the sums' trips to memory.
+            grouped = 0 if squared else len(columns) // 4 * 4
+            for column in range(0, grouped, 4):
+                own, a, b = points[row, column:], columns[column, first:], columns[column + 1, first:]
+                c, d = columns[column + 2, first:], columns[column + 3, first:]
+                w, x, y, z = own[0], own[1], own[2], own[3]
+                for at in range(len(block)):
+                    block[at] += abs(w - a[at]) + abs(x - b[at]) + abs(y - c[at]) + abs(z - d[at])
+            for column in range(grouped, len(columns)):
                 value, others = points[row, column], columns[column, first : first + BLOCK]
                 if squared:
                     for at in range(len(block)):

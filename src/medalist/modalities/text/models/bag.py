@@ -64,7 +64,10 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
 
     def record() -> None:
         tensors = {name: array.copy() for name, array in torch_loop.export_tensors(network).items()}
-        predictions, weight = torch_loop.infer(network, batch, job.valid, job.class_counts), job.weight[job.valid] + 1e-9
+        predictions, weight = (
+            torch_loop.infer(network, batch, job.valid, job.class_counts),
+            job.weight[job.valid] + 1e-9,
+        )
         loss = float(np.average(row_losses(job, job.valid, predictions), weights=weight)) if len(job.valid) else 0.0
         rounds.append(Stage(memory.steps, tensors, predictions, loss))
         network.train()
@@ -89,7 +92,9 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
     torch_loop.train(network, batch, job, schedule, stop=stop, memory=memory)
     curve = [CurvePoint(each.step, None, each.loss) for each in rounds if len(job.valid)]
     record()
-    best, held_out = choose_stage(job, [each.predictions for each in rounds]) if len(job.valid) else (len(rounds) - 1, None)
+    best, held_out = (
+        choose_stage(job, [each.predictions for each in rounds]) if len(job.valid) else (len(rounds) - 1, None)
+    )
     return Fit(Weights(rounds[best].tensors, settings, job.class_counts), held_out, {"rounds": best + 1}, curve)
 
 
