@@ -30,7 +30,7 @@ def blend_that_predicts(
     """A model whose weights are gone may be judged, but a blend that wants it is made again without it."""
     while True:
         blended = blend(roster)
-        wanted = [each for each in blended.ensemble.read_members if shelved & {recipe.name for recipe in each.recipes}]
-        if not wanted:
+        read = blended.ensemble.read_members
+        if not (wanted := {each.name for each in read if shelved & {recipe.name for recipe in each.recipes}}):
             return blended
-        roster = [member for member in roster if member not in wanted]
+        roster = [member for member in roster if member.name not in wanted]

@@ -9,7 +9,7 @@ import numpy as np
 
 from medalist.compiled import compiled
 
-BLOCK = 256
+BLOCK = 512
 CATEGORICAL, MISSING_GOES_LEFT, MISSING_IS_ZERO, MISSING_IS_NAN = 1, 2, 4, 8
 """The bits of a split's `decision_type`."""
 MOST_SPLITS = 1000
@@ -17,7 +17,7 @@ MOST_SPLITS = 1000
 
 
 class Trees(NamedTuple):
-    """A tree's splits come after their parents. A child is a split's number or, below zero, a leaf's complement."""
+    """A tree's splits come after their parents. Its leaves are numbered on from its splits."""
 
     starts: np.ndarray
     """Where each tree's splits begin. Its leaves begin there plus its own number."""
@@ -61,6 +61,8 @@ def read_trees(model: str) -> Trees | None:
     sizes = {len(exact), len(columns), len(left), len(right), len(leaves) - len(trees), (counts - 1).sum()}
     if sizes != {len(kinds)} or (counts < 1).any():
         return None
+    splits = np.repeat(counts - 1, counts - 1)
+    left, right = (np.where(child < 0, splits + ~child, child).astype(np.int32) for child in (left, right))
     return Trees(
         np.cumsum([0, *(counts - 1)]),
         columns,
@@ -90,20 +92,21 @@ def _sums(
     sums, reached = np.zeros((outputs, count)), np.empty(count, np.int32)
     for tree in range(len(starts) - 1):
         first, end = starts[tree], starts[tree + 1]
-        reached[:] = 0 if end > first else -1
+        reached[:] = 0
         for at in range(first, end):
             column, threshold = columns[at], thresholds[at]
             split, below, above = np.int32(at - first), left[at], right[at]
+            # A plain choice between the old and the new place would compile to a masked store, which is slow.
             if missing_left[at]:
                 for row in range(count):
                     child = above if block[column, row] > threshold else below
-                    reached[row] = child if reached[row] == split else reached[row]
+                    reached[row] = max(reached[row], child if reached[row] == split else np.int32(0))
             else:
                 for row in range(count):
                     child = below if block[column, row] <= threshold else above
-                    reached[row] = child if reached[row] == split else reached[row]
+                    reached[row] = max(reached[row], child if reached[row] == split else np.int32(0))
         own, output = leaves[first + tree : end + tree + 1], sums[tree % outputs]
         for row in range(count):
             # A damaged tree must not read past its leaves.
-            output[row] += own[min(max(~reached[row], 0), len(own) - 1)]
+            output[row] += own[np.uint32(min(max(reached[row] - (end - first), 0), end - first))]
     return sums
