@@ -126,7 +126,7 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         for decision in encoders:
             progress.say(str(decision))
         queue = WorkQueue(
-            folder, problem, workers.machines, request.models, time.monotonic, plan.needs, request.all_folds
+            folder, problem, workers.machines, request.models, time.monotonic, plan.needs, request.all_folds, seconds
         )
         queue.extend(plan.opening, plan.held_weight)
         # An interrupted call's plan comes before further folds.

@@ -135,7 +135,8 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
     try:
         fit, inner = _fit(order, job, settings)
     except Exception as error:
-        if not checkpoints.resumed or isinstance(error, OSError | MemoryError):
+        is_the_machines = isinstance(error, OSError | MemoryError) or "out of memory" in str(error)
+        if is_the_machines or not checkpoints.resumed:
             raise
         print(f"{recipe.name}: its checkpoint is of no use ({error!r}), so it starts afresh", file=sys.stderr)
         checkpoints.clear()

@@ -73,7 +73,7 @@ class RecipeState:
 
     @property
     def waiting(self) -> list[int]:
-        optional = [REFIT] * (self.wanted and self.recipe.refit == "after" and not (self.needs_refit or self.shelved))
+        optional = [REFIT] * (self.wanted and self.recipe.refit == "after" and not self.needs_refit)
         units = [] if self.stop else self.required + optional
         return [fold for fold in units if fold not in self.done and fold not in self.running]
 

@@ -12,7 +12,7 @@ from medalist.engine.folder.own_code import OWN
 from medalist.engine.folder.record import REFIT, Member, Problem
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.scheduling import slices
-from medalist.engine.scheduling.earlier_work import EarlierWork, affordable_folds
+from medalist.engine.scheduling.earlier_work import EarlierWork, affordable_folds, are_alike
 from medalist.engine.scheduling.groundwork import Groundwork
 from medalist.engine.scheduling.lanes import Lanes
 from medalist.engine.scheduling.recipe_state import Done, RecipeState
@@ -38,8 +38,9 @@ class WorkQueue:
         now: Callable[[], float],
         needs: Needs | None = None,
         all_folds: bool = False,
+        seconds: float = 0,
     ) -> None:
-        """`named` are the only families that the submission may use, if the user named any."""
+        """`named` are the only families that the submission may use, if the user named any. `seconds` are the call's."""
         self.entries: dict[str, RecipeState] = {}
         self.failures: dict[str, str] = {}
         self._folder, self._folds, self._machines, self._named, self._now = folder, problem.folds, machines, named, now
@@ -48,7 +49,7 @@ class WorkQueue:
         self._planned: set[str] = set()
         self._renamed: dict[str, str] = {}
         self._held_weight = 0.0
-        self._earlier, self._all_folds = EarlierWork(folder, len(self._folds)), all_folds
+        self._earlier, self._all_folds = EarlierWork(folder, len(self._folds), seconds), all_folds
 
     def extend(self, plan: list[Recipe], held_weight: float = 0) -> None:
         """Add planned recipes, or give them a new claim. `held_weight` keeps time back for those that will follow."""
@@ -77,10 +78,11 @@ class WorkQueue:
 
     def add(self, recipe: Recipe, unit_seconds: float | None = None, wanted: bool = False) -> RecipeState:
         """Put `recipe` last, with the work kept for it. If its name has other work, it takes a numbered one."""
-        entries = (self._entry(structs.replace(recipe, name=name)) for name in self._free_names(recipe))
-        # A shelved model that needs more folds or more time starts afresh.
-        entry = next(each for each in entries if not each.shelved or (each.complete and not each.short_of_time))
-        entry.unit_seconds, entry.wanted = unit_seconds, wanted
+        taken = {name for name, entry in self.entries.items() if not entry.is_earlier}
+        names = (name for name in self._earlier.names_for(recipe) if name not in taken)
+        entries = (self._entry(structs.replace(recipe, name=name)) for name in names)
+        entry = next(each for each in entries if not (each.shelved and self._earlier.is_outgrown(each, recipe)))
+        entry.unit_seconds, entry.wanted, entry.stop = unit_seconds, wanted, "useless" if entry.shelved else None
         if (earlier := self.entries.pop(entry.recipe.name, None)) and earlier.finishing_seconds:
             earlier.recipe, earlier.is_earlier = entry.recipe, False
             earlier.fold_count, entry = max(earlier.fold_count, entry.fold_count), earlier
@@ -100,7 +102,7 @@ class WorkQueue:
         """The blend wants a shelved model, so a copy takes its place."""
         entry = self.entries[name]
         entry.stop, entry.is_earlier = "wanted back", False
-        copies = [other for other in self.entries.values() if _essence(other.recipe) == _essence(entry.recipe)]
+        copies = [other for other in self.entries.values() if are_alike(other.recipe, entry.recipe)]
         if all(copy.shelved or (copy.stop == "earlier" and not copy.complete) for copy in copies):
             self.add(entry.recipe.claiming(spare=True, weight=1))
 
@@ -228,12 +230,6 @@ class WorkQueue:
     def _fold_count(self, recipe: Recipe) -> int:
         return min((not self._all_folds and recipe.claim.folds) or len(self._folds), len(self._folds))
 
-    def _free_names(self, recipe: Recipe) -> Iterator[str]:
-        for name in (f"{recipe.name}~{number}" if number > 1 else recipe.name for number in count(1)):
-            is_taken = name in self.entries and not self.entries[name].is_earlier
-            if not is_taken and _essence(self._earlier.recipes.get(name, recipe)) == _essence(recipe):
-                yield name
-
     def _is_ready(self, entry: RecipeState, fold: int) -> bool:
         return entry.can_start(fold) and all(fold in self.entries[name].done for name in entry.recipe.sources)
 
@@ -256,8 +252,3 @@ class WorkQueue:
     def _replace(self, entry: RecipeState, **changes: tuple[str, ...]) -> None:
         entry.stop = "replaced"
         self.add(structs.replace(entry.recipe, **changes))
-
-
-def _essence(recipe: Recipe) -> Recipe:
-    """What makes a recipe's units what they are."""
-    return structs.replace(recipe, name="", claim=Claim())
