@@ -76,7 +76,8 @@ def test_a_unit_goes_on_from_its_checkpoint_and_is_as_good(opened, apart, family
 @pytest.mark.parametrize("fault", ["other settings", "damage"])
 def test_a_checkpoint_that_does_not_fit_is_left_aside(opened, apart, fault):
     _, folder = opened
-    assert not apart(in_a_worker.train, often(order := order_for(folder, "lightgbm", fault)), "0-000000")
+    order = order_for(folder, "lightgbm", fault)
+    assert not apart(in_a_worker.train, often(order), "0-000000")
     if fault == "damage":
         next(folder.checkpoints(fault, 0).glob("*/*.zst")).write_bytes(b"broken")
     else:
@@ -86,7 +87,8 @@ def test_a_checkpoint_that_does_not_fit_is_left_aside(opened, apart, fault):
 
 def test_an_interrupted_unit_comes_first_on_resume_and_replay_then_refuses_it(opened, apart, tmp_path):
     session, folder = opened
-    assert not apart(in_a_worker.train, often(order := order_for(folder, "lightgbm", "follow-up")), "0-000000")
+    order = order_for(folder, "lightgbm", "follow-up")
+    assert not apart(in_a_worker.train, often(order), "0-000000")
     folder.save_recipe(order.recipe)
     queue = WorkQueue(folder, session.problem, [Machine(1, 0)], (), time.monotonic)
     queue.extend([Recipe("linear", "linear", "table")])

@@ -1,10 +1,5 @@
 """A run keeps only the weights that it predicts with, and its quick ways of predicting give the same answers."""
 
-import os
-import subprocess
-import sys
-
-import numpy as np
 import polars as pl
 import pytest
 from contests import read_submission, table, write_contest

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from medalist.engine.folder.record import REFIT
 from medalist.engine.folder.store import RunFolder
+from medalist.engine.scheduling.lanes import Lanes
 from medalist.engine.scheduling.recipe_state import Done, RecipeState
 from medalist.errors import DamagedError
 from medalist.training.checkpoints import latest_marks
@@ -74,12 +75,13 @@ def are_alike(*recipes: Recipe) -> bool:
     return all(other == first for other in others)
 
 
-def affordable_folds(lane: list[RecipeState], seconds: float, cores: int, most: int) -> int:
-    """How many folds all of `lane` can reach, each at its earlier pace. A rushed fold would weaken its model."""
+def affordable_folds(entries: list[RecipeState], lanes: Lanes, seconds: float, most: int) -> int:
+    """How many folds all of `entries` can reach, each at its earlier pace. A rushed fold would weaken its model."""
 
-    def fits(folds: int) -> bool:
+    def fits(folds: int, gpu: bool) -> bool:
+        lane = [entry for entry in entries if entry.recipe.claim.gpu == gpu]
         units = [entry for entry in lane for fold in range(folds) if fold not in entry.done]
-        work = sum(entry.usual_seconds * entry.recipe.claim.threads for entry in units)
-        return max([work / cores, *(entry.usual_seconds for entry in units)]) <= FINISHING_SHARE * seconds
+        work = sum(entry.usual_seconds * entry.recipe.claim.threads / lanes.width(gpu) for entry in units)
+        return max([work, *(entry.usual_seconds for entry in units)]) <= FINISHING_SHARE * seconds
 
-    return max(filter(fits, range(1, most + 1)), default=0)
+    return max((folds for folds in range(most + 1) if fits(folds, True) and fits(folds, False)), default=0)

@@ -1,8 +1,7 @@
 """Every recipe's progress, and what each free core does next and for how long."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
-from itertools import count
+from collections.abc import Callable, Collection
 
 from msgspec import structs
 
@@ -20,7 +19,7 @@ from medalist.engine.scheduling.roster import roster_of
 from medalist.planning.machines import Machine, fitted
 from medalist.planning.plan import Needs
 from medalist.training.family import family_of
-from medalist.training.recipe import Claim, Recipe
+from medalist.training.recipe import Recipe
 
 HANG_STRETCH, HANG_SECONDS, HANG_SHARE = 4, 5, 0.4
 """A unit hangs once it has taken this many times its slice and some seconds more, and this share of the time left."""
@@ -40,7 +39,7 @@ class WorkQueue:
         all_folds: bool = False,
         seconds: float = 0,
     ) -> None:
-        """`named` are the only families that the submission may use, if the user named any. `seconds` are the call's."""
+        """`named` are the only families that the submission may use, if the user named any."""
         self.entries: dict[str, RecipeState] = {}
         self.failures: dict[str, str] = {}
         self._folder, self._folds, self._machines, self._named, self._now = folder, problem.folds, machines, named, now
@@ -91,10 +90,8 @@ class WorkQueue:
 
     def finish_folds(self, seconds_left: float) -> None:
         """Put the missing folds of the latest blend's models first, as many as the time covers."""
-        blended, lanes, folds = self._earlier.blended(self.entries), self.lanes, len(self._folds)
-        for gpu in (True, False):
-            if (lane := [entry for entry in blended if entry.recipe.claim.gpu == gpu]) and not self._all_folds:
-                folds = affordable_folds(lane, seconds_left, lanes.width(gpu), folds)
+        blended, folds = self._earlier.blended(self.entries), len(self._folds)
+        folds = folds if self._all_folds else affordable_folds(blended, self.lanes, seconds_left, folds)
         for entry in blended:
             entry.finish_first(folds)
 
