@@ -134,6 +134,10 @@ class RecipeState:
             and self.usual_seconds * len(self.waiting) > HOGGED_SHARE * core_seconds
         )
 
+    def turn(self, core_seconds: float) -> tuple[bool, ...]:
+        """The least goes first. An optional refit waits for the planned models, which may replace it in the blend."""
+        return self.is_hog(core_seconds), not self.finishing_seconds, self.is_unstarted_spare, self.complete
+
     def is_on_trial(self, core_seconds: float) -> bool:
         """A costly recipe must show after its first folds that it has something to add to the blend."""
         recipe = self.recipe

@@ -183,10 +183,7 @@ class WorkQueue:
         lanes, gpu = self.lanes, waiting[0].recipe.claim.gpu
         core_seconds = seconds_left * lanes.width(gpu)
         blocked: list[Recipe] = []
-        for entry in sorted(
-            waiting,
-            key=lambda entry: (entry.is_hog(core_seconds), not entry.finishing_seconds, entry.is_unstarted_spare),
-        ):
+        for entry in sorted(waiting, key=lambda each: each.turn(core_seconds)):
             recipe = entry.recipe
             if entry.is_unstarted_spare and any(not other.claim.spare for other in blocked):
                 break
