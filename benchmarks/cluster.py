@@ -33,7 +33,10 @@ def write_download(folder: Path, rows: int) -> Path:
     values = random.normal(size=(rows, 20))
     signal = np.sin(2 * values[:, :8]).sum(1) + values[:, 8] * values[:, 9] + random.normal(size=rows)
     features = pl.DataFrame({"id": range(rows)} | {f"x{at}": column.round(4) for at, column in enumerate(values.T)})
-    return write_contest(folder, features, {"sold": (signal > 0).astype(int)}).folder
+    write_contest(folder, features, {"sold": (signal > 0).astype(int)})
+    # An ample budget would otherwise lower the rate, and each of the three runs would take many minutes.
+    (folder / "medalist.toml").write_text("[settings.lightgbm]\nlearning_rate = 0.1\n")
+    return folder
 
 
 def timed(download: Path, name: str, cluster: Cluster, *words: str) -> tuple[float, float]:
