@@ -36,13 +36,18 @@ def epoch_rows(job: Job[Any]) -> int:
     return job.stream.rest.row_count if job.stream else len(job.train)
 
 
-def draws(job: Job[Any], size: int, epochs: float, lengths: np.ndarray | None, reach: float) -> Iterator[Draw]:
-    """`reach` is the number of rows that there is time for, if the network can read a stream."""
+def draws(
+    job: Job[Any], size: int, epochs: float, lengths: np.ndarray | None, reach: float, first: int = 0
+) -> Iterator[Draw]:
+    """From step `first` on, or from where the stream's tally is.
+
+    `reach` is the number of rows that there is time for, if the network can read a stream.
+    """
     reach = min(reach, epochs * (len(job.train) + epoch_rows(job)))
     if job.stream and reach > LEAST_STREAMED_REACH * len(job.train):
         yield from _streamed(job, job.stream, size, epochs, reach)
     most_steps = max(1, math.ceil(epochs * (len(job.train) // size)))
-    for step, rows in enumerate(_shuffled_batches(job.train, size, job.seed, lengths)):
+    for step, rows in islice(enumerate(_shuffled_batches(job.train, size, job.seed, lengths)), first, None):
         yield Draw(job.view, rows, job.targets, job.weight, most_steps - step)
 
 

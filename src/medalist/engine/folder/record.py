@@ -68,6 +68,8 @@ class UnitResult(Struct, frozen=True):
     given: dict[str, float]
     readings: np.ndarray
     """The clock's, which with `given`, the folds' choices, repeat the unit exactly."""
+    resumed: bool = False
+    """It went on from a checkpoint, which no replay can repeat."""
     coverage: Coverage | None = None
     """Where it could stream the rest of train."""
 
@@ -95,6 +97,15 @@ class Member(Struct, frozen=True):
     def name(self) -> str:
         return self.recipes[0].name
 
+    def thinned(self) -> Member:
+        """With one unit for each recipe: its refit, or else its first fold."""
+        kin = [[part for part in self.contributions if part.recipe == recipe.name] for recipe in self.recipes]
+        units = [
+            Contribution(parts[0].recipe, min(part.fold for part in parts), sum(part.weight for part in parts))
+            for parts in kin
+        ]
+        return Member(self.recipes, self.folds, tuple(units))
+
 
 class Ensemble(Struct, frozen=True):
     """All that turns the units' predictions into answers."""
@@ -113,6 +124,10 @@ class Ensemble(Struct, frozen=True):
     """Its predictions for the test rows."""
     region_rules: list[Rule] = []
     """Where the answers are regions, one for each head. `nested` then holds each row's honest score for each head."""
+
+    @property
+    def read_members(self) -> list[Member]:
+        return [member for at, member in enumerate(self.members) if self.blend.reads(at)]
 
 
 class ModelRecord(Struct, frozen=True):

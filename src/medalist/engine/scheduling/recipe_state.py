@@ -1,5 +1,6 @@
 """One recipe's progress: which of its units are done, and what they are worth to the blend."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,9 +17,10 @@ OVERRUN, OVERRUN_SECONDS, HOGGED_SHARE = 3, 0.5, 0.6
 COSTLY_SHARE = 0.025
 """Of the time left. Finishing a cheaper recipe costs less than a wrong verdict on it."""
 
-Stop = Literal["earlier", "no time", "useless", "failed", "replaced"]
+Stop = Literal["earlier", "no time", "useless", "failed", "replaced", "wanted back"]
 """Why a recipe runs no more units: it is an earlier call's; its slice was too small to start; its first folds added
-nothing; it failed; or what it reads did, and a copy goes on without."""
+nothing; it failed; what it reads did, and a copy goes on without; or it is shelved, and a copy is trained for the
+blend."""
 
 
 class Done(NamedTuple):
@@ -35,7 +37,7 @@ class Done(NamedTuple):
         return cls(result.seconds, result.allowed_seconds, result.chosen, sample, result.cut_short)
 
 
-@dataclass
+@dataclass(eq=False)
 class RecipeState:
     """Only the `WorkQueue` changes it."""
 
@@ -51,6 +53,14 @@ class RecipeState:
     wanted: bool = False
     """The blend uses it, so an optional refit is worth its time."""
     stop: Stop | None = None
+    is_earlier: bool = False
+    """It is an earlier call's, and this one has not asked for it."""
+    stands: bool = False
+    """An earlier call offered it to the blend, so it counts while it runs more folds."""
+    weightless: set[int] = field(default_factory=set)
+    """The done units whose weights were dropped, as an earlier blend did not read them."""
+    finishing_seconds: float = 0
+    """Where its missing units come first, as it is in the blend or has a checkpoint: what a unit was allowed before."""
 
     @property
     def needs_refit(self) -> bool:
@@ -79,6 +89,11 @@ class RecipeState:
         return bool(is_costly and self.validated_folds and not self.stop)
 
     @property
+    def shelved(self) -> bool:
+        """It can still be judged, but no longer predict."""
+        return bool(self.weightless and self.validated_folds) and self.weightless >= self._shares(()).keys()
+
+    @property
     def is_unstarted_spare(self) -> bool:
         return self.recipe.claim.spare and self.unit_seconds is None
 
@@ -100,6 +115,16 @@ class RecipeState:
     def short_of_time(self) -> bool:
         return any(unit.cut_short for unit in self.done.values())
 
+    def finish_first(self, folds: int) -> None:
+        if self.validated_folds < folds and self.stop in (None, "earlier"):
+            self.fold_count, self.stop = max(self.fold_count, folds), None
+            self.finishing_seconds = max(
+                [self.finishing_seconds, *(unit.allowed_seconds for unit in self.done.values())]
+            )
+            # A planned model may be given more than that.
+            if self.finishing_seconds and (self.is_earlier or self.recipe.claim.spare):
+                self.unit_seconds = self.finishing_seconds
+
     def is_hog(self, core_seconds: float) -> bool:
         """It overruns its slice so far that finishing it would take most of `core_seconds`, so it goes last."""
         overruns = any(unit.seconds > OVERRUN * unit.allowed_seconds + OVERRUN_SECONDS for unit in self.done.values())
@@ -109,10 +134,14 @@ class RecipeState:
             and self.usual_seconds * len(self.waiting) > HOGGED_SHARE * core_seconds
         )
 
+    def turn(self, core_seconds: float) -> tuple[bool, ...]:
+        """The least goes first. An optional refit waits for the planned models, which may replace it in the blend."""
+        return self.is_hog(core_seconds), not self.finishing_seconds, self.is_unstarted_spare, self.complete
+
     def is_on_trial(self, core_seconds: float) -> bool:
         """A costly recipe must show after its first folds that it has something to add to the blend."""
         recipe = self.recipe
-        is_plain = family_of(recipe).prunable and not (recipe.nested or recipe.twin_of)
+        is_plain = family_of(recipe).prunable and not (recipe.nested or recipe.twin_of or self.finishing_seconds)
         is_costly = self.usual_seconds * len(self.waiting) > COSTLY_SHARE * core_seconds
         return is_plain and is_costly and self.validated_folds == TRIAL_FOLDS < self.fold_count
 
@@ -132,12 +161,14 @@ class RecipeState:
         }
 
     def contributions(self, weight: float) -> list[Contribution]:
-        folds = [fold for fold in range(self.validated_folds) if self.predicts_test(fold)]
-        if REFIT not in self.done:
-            refit = 0.0
-        elif self.by_time or self.recipe.refit == "only":
-            refit = 1.0
-        else:
-            refit = 1 / (len(folds) + 1) if self.recipe.refit == "beside" else 0.5
-        parts = dict.fromkeys(folds, (1 - refit) / len(folds)) | {REFIT: refit}
-        return [Contribution(self.recipe.name, fold, weight * part) for fold, part in parts.items() if part > 0]
+        shares = self._shares(() if self.shelved else self.weightless)
+        return [Contribution(self.recipe.name, fold, weight * share) for fold, share in shares.items()]
+
+    def _shares(self, left_out: Collection[int]) -> dict[int, float]:
+        folds = [fold for fold in range(self.validated_folds) if self.predicts_test(fold) and fold not in left_out]
+        if REFIT not in self.done or REFIT in left_out:
+            return dict.fromkeys(folds, 1 / len(folds))
+        if self.by_time or self.recipe.refit == "only" or not folds:
+            return {REFIT: 1.0}
+        refit = 1 / (len(folds) + 1) if self.recipe.refit == "beside" else 0.5
+        return dict.fromkeys(folds, (1 - refit) / len(folds)) | {REFIT: refit}
