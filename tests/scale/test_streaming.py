@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import medalist
+from medalist import storage
 from medalist.api.inspection import understood
 from medalist.competition.roles import sources
 from medalist.competition.share import choice, streamable
@@ -20,12 +21,12 @@ from medalist.engine.execution.units import carry_out
 from medalist.engine.folder import summary
 from medalist.engine.folder.own_code import OwnCode
 from medalist.engine.folder.record import REFIT
-from medalist.engine.folder.store import RunFolder
+from medalist.engine.folder.store import RunFolder, replace_value
 from medalist.engine.session import Session
 from medalist.files.kinds import ColumnKind
 from medalist.registry import offered
 from medalist.training.clock import Clock
-from medalist.training.coverage import Coverage
+from medalist.training.coverage import Coverage, Tally
 from medalist.training.draws import draws
 from medalist.training.recipe import Recipe
 from medalist.training.stream import Stream
@@ -69,7 +70,7 @@ def session_of(download, **flags):
         yield Session(download, read.options, *read.split(), OwnCode())
 
 
-def one_pass(session, fold=0, column="drawing"):
+def one_pass(session, fold=0, column="drawing", steps=1000, saved=None):
     """The cell, target and weight of each row that a pass over the stream trains on; and the coverage."""
     rest, problem = session.competition.rest, session.problem
 
@@ -77,15 +78,19 @@ def one_pass(session, fold=0, column="drawing"):
         return rows[column], rows[column].is_null().to_numpy()
 
     stream = Stream(rest, column, read, problem.task, problem.space)
+    if saved and saved.exists():
+        stream.tally.restore(storage.load(saved, Tally))
     job = job_for(problem, Recipe("", "", ""), fold, session.rows.main[column], None, Clock(1))
     job, seen = job.__replace__(stream=stream), []
-    for draw in islice(draws(job, 32, 1, None, np.inf), 1000):
+    for draw in islice(draws(job, 32, 1, None, np.inf), steps):
         if draw.note:
             draw.note()
         seen.append({"cell": draw.view[draw.rows], "y": draw.targets[draw.rows, 0], "weight": draw.weight[draw.rows]})
         seen[-1]["held"] = draw.view is job.view
         if draw.steps_left <= 1:
             break
+    if saved:
+        replace_value(saved, stream.tally)
     return pl.concat(map(pl.DataFrame, seen), how="vertical_relaxed"), stream.tally.coverage
 
 
@@ -108,6 +113,14 @@ def test_a_pass_is_every_row_but_the_validated_ones_in_mixed_order(tmp_path, lay
     assert coverage == Coverage(ROWS, len(expected), passed=True)
     assert whole == Coverage(ROWS, ROWS, passed=True)
     assert seen.filter(~pl.col("held"))["y"][:32].n_unique() == len(WORDS)
+
+
+def test_a_stream_goes_on_from_its_stored_tally(tmp_path):
+    with session_of(write(tmp_path / "download", with_test(drawings()))) as session:
+        parts = [one_pass(session, REFIT, steps=steps, saved=tmp_path / "tally") for steps in (50, 1000)]
+        whole, coverage = one_pass(session, REFIT)
+    assert parts[0][1].rows == parts[0][0]["cell"].n_unique() < ROWS and parts[1][1] == coverage
+    assert pl.concat([seen for seen, _ in parts]).filter(~pl.col("held")).equals(whole.filter(~pl.col("held")))
 
 
 def test_copies_and_groups_of_validated_rows_are_withheld(tmp_path):
