@@ -11,6 +11,7 @@ from medalist.ensemble.blend import Blend
 from medalist.metrics.regions import Regions, Rule
 from medalist.metrics.space import Space
 from medalist.metrics.task import Task
+from medalist.training.coverage import Coverage
 from medalist.training.job import CurvePoint
 from medalist.training.recipe import Recipe
 from medalist.validation.folds import Folds
@@ -67,6 +68,10 @@ class UnitResult(Struct, frozen=True):
     given: dict[str, float]
     readings: np.ndarray
     """The clock's, which with `given`, the folds' choices, repeat the unit exactly."""
+    resumed: bool = False
+    """It went on from a checkpoint, which no replay can repeat."""
+    coverage: Coverage | None = None
+    """Where it could stream the rest of train."""
 
     @property
     def cut_short(self) -> bool:
@@ -92,6 +97,15 @@ class Member(Struct, frozen=True):
     def name(self) -> str:
         return self.recipes[0].name
 
+    def thinned(self) -> Member:
+        """With one unit for each recipe: its refit, or else its first fold."""
+        kin = [[part for part in self.contributions if part.recipe == recipe.name] for recipe in self.recipes]
+        units = [
+            Contribution(parts[0].recipe, min(part.fold for part in parts), sum(part.weight for part in parts))
+            for parts in kin
+        ]
+        return Member(self.recipes, self.folds, tuple(units))
+
 
 class Ensemble(Struct, frozen=True):
     """All that turns the units' predictions into answers."""
@@ -111,6 +125,10 @@ class Ensemble(Struct, frozen=True):
     region_rules: list[Rule] = []
     """Where the answers are regions, one for each head. `nested` then holds each row's honest score for each head."""
 
+    @property
+    def read_members(self) -> list[Member]:
+        return [member for at, member in enumerate(self.members) if self.blend.reads(at)]
+
 
 class ModelRecord(Struct, frozen=True):
     name: str
@@ -122,6 +140,8 @@ class ModelRecord(Struct, frozen=True):
     weight: float
     cut_short: bool = False
     """Its slice of the time ran out while it was still learning."""
+    coverage: Coverage | None = None
+    """Where it could stream the rest of train: that of its unit that went furthest."""
 
 
 class Moment(Struct, frozen=True):

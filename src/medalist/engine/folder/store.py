@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from medalist.engine.folder.reading import Reading
 
 LOCK = ".lock"
+REST = "rest"
+"""In the cache: where the rows of train that are not held can be read."""
 
 
 class _Format(msgspec.Struct):
@@ -51,11 +53,15 @@ class RunFolder:
         return self.path / "views" / _plain(view) / "notes"
 
     def cached(self, name: str) -> Path:
-        """`rows`, or a view. Neither is needed to predict."""
+        """`rows`, `REST` or a view. None is needed to predict."""
         return self.path / "cache" / _plain(name)
 
     def weights(self, recipe: str, fold: int) -> Path:
         return self.path / "models" / _plain(recipe) / ("all" if fold == REFIT else f"fold-{fold}") / "weights"
+
+    def checkpoints(self, recipe: str, fold: int) -> Path:
+        """Of a long unit that has not finished."""
+        return self.weights(recipe, fold).with_name("checkpoints")
 
     def result(self, recipe: str, fold: int) -> Path:
         """Written last, so it marks a finished unit."""
@@ -111,6 +117,9 @@ class RunFolder:
             raise InputError(f"{path} has format {stored}, from before the first release. Train into a new folder.")
         record = _decoded(path, RunRecord)
         return _from_format_2(record) if stored == 2 else record
+
+    def is_finished(self) -> bool:
+        return (self.path / "run.json").exists() and self.load_record().finished
 
     def save_record(self, record: RunRecord) -> None:
         storage.write_atomically(self.path / "run.json", msgspec.json.format(msgspec.json.encode(record)) + b"\n")
