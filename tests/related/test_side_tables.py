@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from related.museum import day, link, museum, source_of, values_of
 
 from medalist.features.linked import routes
-from medalist.modalities.side_tables.features import names, peers, statistics, topics, vectors
+from medalist.modalities.side_tables.features import amounts, names, peers, statistics, topics, vectors
 from medalist.modalities.table.features import colour_spaces, colours
 
 NAN = np.nan
@@ -17,6 +17,16 @@ def test_numbers_are_summarised_for_each_row():
     assert_array_equal(found["sales.price: mean"], [5, 2, NAN, NAN, 2])
     assert_array_equal(found["sales.price: spread"], [0, 1, NAN, NAN, 1])
     assert_array_equal(found["sales.price: most"], [5, 3, NAN, NAN, 3])
+
+
+def test_each_common_name_has_its_total_and_numbered_names_are_read_as_numbers():
+    ids = [f"r{row}" for row in range(60)]
+    faults = ["fault 7"] * 61 + [f"fault {20 + row % 12}" for row in range(60)]
+    log = {"id": [*ids, "r0", *ids], "fault": faults, "volume": [2] * 60 + [5] + [100] * 60}
+    found = values_of(amounts, source_of({"id": [*ids, "silent"]}, {"log": log}))
+    assert_array_equal(found["log.fault: volume of fault 7"][[0, 1, 60]], [7, 2, 0])
+    assert_array_equal(found["log.fault: most number"][[0, 1, 60]], [20, 21, NAN])
+    assert "log.fault: volume of fault 20" not in found
 
 
 @pytest.mark.parametrize("whole", [1, 100])

@@ -81,6 +81,15 @@ def test_stems_skeletons_and_skips():
     assert pieces(tokens.alternate_words, "a b c d e") == pieces(tokens.words, "a c e b d")
 
 
+def test_word_pairs_heed_neither_order_nor_repeats_nor_other_texts():
+    symbols, starts = tokens.word_pairs(
+        ["salt egg rice", "", "rice salt rice egg", "salt egg", "egg rice", "rice salt"]
+    )
+    first, _, again, *halves = (set(row) for row in np.split(symbols, starts[1:-1]))
+    assert first == again == set().union(*halves)
+    assert all(len(half - set().union(*(other for other in halves if other is not half))) == 1 for half in halves)
+
+
 @pytest.mark.parametrize(
     ("settings", "cleaned"),
     [

@@ -91,7 +91,10 @@ class FollowUps:
             return False
         turns = (self._repeat, self._variant)
         is_last = self._since_gain == self._patience - 1
+        heaviest = max(candidates, key=lambda each: each.weight).entry
+        is_starved = heaviest.short_of_time and f"{heaviest.recipe.name}+longer" not in queue.entries
         for attempt in (
+            *[self._repeat] * is_starved,
             partial(self._student, most_share=1 if is_last else EARLY_STUDENT_SHARE),
             *(turns if len(queue.entries) % 2 else reversed(turns)),
             partial(self._student, most_share=1),

@@ -16,6 +16,7 @@ OFFERS = (
     ViewSpec("brief-sentence", f"{__name__}.sentence.building:brief"),
     Step("side-statistics", f"{__name__}.features.statistics"),
     Step("side-names", f"{__name__}.features.names"),
+    Step("side-amounts", f"{__name__}.features.amounts"),
     Step("side-topics", f"{__name__}.features.topics", on_request=True),
     Step("side-peers", f"{__name__}.features.peers"),
     Step("side-vectors", f"{__name__}.features.vectors", on_request=True),

@@ -10,7 +10,15 @@ from medalist.training.family import NETWORK, Family, Ranges
 from medalist.training.pretrained.heads import head_families
 from medalist.training.recipe import Planner, Situation
 
-BYTES_A_CHARACTER = {"words": 6, "characters": 15, "stems": 6, "skeletons": 15, "skips": 15, "content-words": 6}
+BYTES_A_CHARACTER = {
+    "words": 6,
+    "characters": 15,
+    "stems": 6,
+    "skeletons": 15,
+    "skips": 15,
+    "content-words": 6,
+    "word-pairs": 60,
+}
 """What building each n-gram view takes."""
 MOST_COUNTED_HEADS, MOST_COUNTED_CLASSES = 4, 100
 RANGES: dict[str, Ranges] = {

@@ -12,6 +12,7 @@ CHARACTERS_A_SECOND = 80_000
 """With more text than this for each core-second, the n-gram models cannot all run every fold."""
 NGRAM_BYTES_A_SECOND = 36_000
 """What a core gets through, with every n-gram model on every fold."""
+BYTES_A_WORD, MOST_WORDS_PAIRED, PAIRS_A_SECOND = 6, 40, 100_000
 MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the text is taken to be what the task is about."""
 LEADING_SHARE, FOLLOWING_SHARE = 0.85, 0.3
@@ -31,6 +32,8 @@ def offers(situation: Situation) -> list[Offer]:
     if not situation.schema.names("text"):
         return []
     plan = _ngram_recipes()
+    if _affords_pairs(situation):
+        plan.insert(2, _recipe("linear", "word-pairs", weight=3, ratio_power=0.5, rarity_power=0.3))
     if situation.named:
         plan.append(Recipe("bag", "bag", "content-words", claim=Claim(3), refit="never"))
     if situation.train_count > LARGE_ROWS and situation.text_bytes > CHARACTERS_A_SECOND * situation.core_seconds:
@@ -63,6 +66,13 @@ def _ngram_recipes() -> list[Recipe]:
         _recipe("naive-bayes", "skeletons", spare=True),
         _recipe("naive-bayes", "skips", spare=True),
     ]
+
+
+def _affords_pairs(situation: Situation) -> bool:
+    """Pairs of words grow with the square of a text's length, and say most where it is a list or a title."""
+    rows = situation.train_count + situation.test_count
+    words = situation.text_bytes / rows / BYTES_A_WORD
+    return words <= MOST_WORDS_PAIRED and rows * words**2 / 2 <= PAIRS_A_SECOND * situation.core_seconds
 
 
 def _recipe(

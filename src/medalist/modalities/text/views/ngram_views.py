@@ -49,6 +49,9 @@ characters = NgramView(tokens.characters, ngrams.NgramShape(longest=7, longest_l
 skeletons = NgramView(tokens.skeletons, _TRIPLES)
 stems = NgramView(tokens.stems, _TRIPLES, {"lowercase": True})
 skips = NgramView(tokens.alternate_words, ngrams.NgramShape(longest=2, longest_listed=2))
+word_pairs = NgramView(
+    tokens.word_pairs, ngrams.NgramShape(longest=1, longest_listed=1), {"lowercase": True, "strip_punctuation": True}
+)
 content_words = NgramView(
     tokens.words,
     ngrams.NgramShape(longest=1, longest_listed=1),

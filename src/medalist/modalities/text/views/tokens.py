@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medalist.features.ragged import offsets_of
+from medalist.features.ragged import offsets_of, spans
 
 START, END = "\x02", "\x03"
 """Marks around every text, so that n-grams can tell how it opens and closes."""
@@ -28,6 +28,7 @@ UNSPACED_SCRIPTS = (
 HANGUL = (0xAC00, 0xD7A4)
 STEM_LETTERS, STEM_SYLLABLES = 5, 2
 SHORT_WORD, ENDING_LETTERS = 4, 2
+MOST_PAIRED = 48
 HASH_BASE = 0x9E3779B1
 CHUNK_CHARACTERS = 1 << 17
 
@@ -76,6 +77,21 @@ def alternate_words(texts: list[str]) -> Tokens:
     reordered = np.empty_like(symbols)
     reordered[firsts + moved] = symbols
     return Tokens(reordered, starts)
+
+
+def word_pairs(texts: list[str]) -> Tokens:
+    """Each text's first distinct words, and a symbol for every two of them, in any order and at any distance."""
+    symbols, starts = words(texts)
+    owners = np.repeat(np.arange(len(texts)), np.diff(starts))
+    firsts = np.sort(np.unique(owners << 32 | symbols, return_index=True)[1])
+    places = np.arange(len(firsts)) - np.searchsorted(firsts, starts)[owners[firsts]]
+    kept, places = firsts[places < MOST_PAIRED], places[places < MOST_PAIRED]
+    # Each word meets itself and those before it. The marks around a text then count its words twice more.
+    _, partners = spans(np.arange(len(kept)) - places, places + 1)
+    ours, theirs = np.repeat(symbols[kept], places + 1), symbols[kept][partners]
+    low, high = np.minimum(ours, theirs), np.maximum(ours, theirs)
+    paired = (low ^ low >> 15) * np.uint32(HASH_BASE) + high
+    return Tokens(paired, offsets_of(np.bincount(owners[kept], places + 1, len(texts)).astype(np.int64)))
 
 
 def in_chunks(tokenise: Callable[[list[str]], Tokens], texts: list[str], threads: int = 1) -> Tokens:
