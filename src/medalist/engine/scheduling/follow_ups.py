@@ -94,7 +94,7 @@ class FollowUps:
         heaviest = max(candidates, key=lambda each: each.weight).entry
         is_starved = heaviest.short_of_time and f"{heaviest.recipe.name}+longer" not in queue.entries
         for attempt in (
-            *[self._repeat] * is_starved,
+            *([self._repeat] if is_starved else []),
             partial(self._student, most_share=1 if is_last else EARLY_STUDENT_SHARE),
             *(turns if len(queue.entries) % 2 else reversed(turns)),
             partial(self._student, most_share=1),

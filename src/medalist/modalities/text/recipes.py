@@ -12,7 +12,8 @@ CHARACTERS_A_SECOND = 80_000
 """With more text than this for each core-second, the n-gram models cannot all run every fold."""
 NGRAM_BYTES_A_SECOND = 36_000
 """What a core gets through, with every n-gram model on every fold."""
-BYTES_A_WORD, MOST_WORDS_PAIRED, PAIRS_A_SECOND = 6, 40, 100_000
+MOST_WORDS_PAIRED, PAIRS_A_SECOND = 40, 100_000
+WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+"
 MOST_COLUMNS_BESIDE = 4
 """With no more other columns than this, the text is taken to be what the task is about."""
 LEADING_SHARE, FOLLOWING_SHARE = 0.85, 0.3
@@ -71,7 +72,9 @@ def _ngram_recipes() -> list[Recipe]:
 def _affords_pairs(situation: Situation) -> bool:
     """Pairs of words grow with the square of a text's length, and say most where it is a list or a title."""
     rows = situation.train_count + situation.test_count
-    words = situation.text_bytes / rows / BYTES_A_WORD
+    sample, columns = situation.sample, situation.schema.names("text")
+    assert sample is not None
+    words = sum(int(sample[name].str.count_matches(WORD).sum()) for name in columns) / len(sample)
     return words <= MOST_WORDS_PAIRED and rows * words**2 / 2 <= PAIRS_A_SECOND * situation.core_seconds
 
 
