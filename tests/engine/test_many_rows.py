@@ -10,13 +10,13 @@ from medalist.modalities.table import neighbours, view
 from medalist.modalities.table.models.design import FeatureChoice, learn_design
 from medalist.training.clock import Clock
 from medalist.training.job import Job
-from medalist.validation.folds import Folds
+from medalist.validation.folds import COPIES_TOGETHER, Folds
 
 
-def source_of(columns, kind="stratified"):
+def source_of(columns, kind="stratified", parts=None, reason=""):
     frame = pl.DataFrame(columns).cast(pl.Float64)
     fold = np.arange(len(frame)) % 5
-    folds = Folds(kind, None, "", fold, fold != np.arange(5)[:, None], fold, ())
+    folds = Folds(kind, None, reason, fold, fold != np.arange(5)[:, None], fold if parts is None else parts, ())
     schema = Schema("train", tuple(Column(name, "number", "") for name in columns))
     return Source(schema, Rows(frame), len(frame), len(frame), folds, {}, 0, 2)
 
@@ -27,9 +27,9 @@ def job_on(table, labels, parts):
     return Job(table, rows[:last], rows[last:], targets, weight, parts, (3,), "squared", Clock(60), 0, 0)
 
 
-def neighbours_votes(points, labels, parts, kind):
+def neighbours_votes(points, labels, parts, kind, reason=""):
     """How often the nearest rows' commonest class is the row's own, for training rows and for the others."""
-    source = source_of({f"x{at}": column for at, column in enumerate(points.T)}, kind)
+    source = source_of({f"x{at}": column for at, column in enumerate(points.T)}, kind, parts, reason)
     table = neighbours.build(source).view.joined_to(view.build(source).view, "neighbours")
     job = job_on(table, labels, parts)
     design, seen = learn_design(job, FeatureChoice(), "trees")
@@ -46,10 +46,17 @@ def test_neighbours_tell_a_rows_class_but_never_through_the_row_itself():
     assert neighbours_votes(noise, labels, parts, "stratified") == pytest.approx([1 / 3] * 2, abs=0.08)
 
 
-def test_a_training_row_hears_nothing_from_its_own_group():
+@pytest.mark.parametrize(("kind", "reason"), [("group", ""), ("stratified", COPIES_TOGETHER)])
+def test_a_training_row_hears_nothing_from_its_own_group_or_copies(kind, reason):
     random, group = np.random.default_rng(0), np.arange(1500) // 10
     points = random.normal(size=(150, 10))[group] + random.normal(0, 0.01, (1500, 10))
-    assert max(neighbours_votes(points, random.integers(3, size=150)[group], group % 5, "group")) < 0.55
+    assert max(neighbours_votes(points, random.integers(3, size=150)[group], group % 5, kind, reason)) < 0.55
+
+
+def test_a_large_group_does_not_crowd_out_a_rows_other_neighbours():
+    random, group = np.random.default_rng(0), np.arange(3000) // 200
+    points = 4 * np.eye(10)[group % 3] + random.normal(0, 0.5, (15, 10))[group] + random.normal(0, 0.01, (3000, 10))
+    assert min(neighbours_votes(points, group % 3, group % 5, "group")) > 0.95
 
 
 def test_only_numbers_whose_counts_jump_become_keys_and_only_for_a_model_that_asks():

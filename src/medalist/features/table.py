@@ -29,12 +29,10 @@ class Origin(Struct, frozen=True):
 
 
 class Neighbours(Struct, frozen=True):
-    """For each row, the training rows that are most like it, nearest first. A training row is among its own."""
+    """For each row, the training rows that are most like it, nearest first. A row may be among its own."""
 
     rows: np.ndarray
     likeness: np.ndarray
-    related: bool
-    """Rows come in groups or in time, so one may not hear from its own part of them."""
 
     def joined_to(self, table: FeatureTable, name: str) -> FeatureTable:
         return structs.replace(table, neighbours=self)

@@ -13,7 +13,7 @@ from medalist.files.names import find_name
 from medalist.validation.copies import duplicate_groups
 from medalist.validation.dealing import codes, deal, merge_groups
 from medalist.validation.fold_file import read_fold_file
-from medalist.validation.folds import PARTS, Folds
+from medalist.validation.folds import COPIES_TOGETHER, PARTS, Folds
 from medalist.validation.forecasts import asks_for_forecast, folds_in_time
 from medalist.validation.groups import Grouping, find_grouping, group_codes
 from medalist.validation.times import Timeline, find_timeline
@@ -34,7 +34,7 @@ def choose_folds(competition: Competition, options: Options) -> Folds:
     notes = []
     if (merged := _with_copies_together(groups, competition)) is not None:
         groups = merged
-        notes.append("identical rows share a fold")
+        notes.append(COPIES_TOGETHER)
     has_classes = bool(competition.task.heads[0].classes)
     if options.validation == "stratified" and not has_classes:
         notes.append("stratified by the target's deciles")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from medalist.validation.grid import Forecast
 
 PARTS = 5
+COPIES_TOGETHER = "identical rows share a fold"
 
 
 class Folds(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +29,11 @@ class Folds(Struct, frozen=True, omit_defaults=True):
     """With time folds, the columns that tell one series from another."""
     forecast: Forecast | None = None
     """With time folds, where the rows are series on evenly spaced steps."""
+
+    @property
+    def relates_rows(self) -> bool:
+        """Whether rows of one part may give away each other's targets, as a group, a time or copies do."""
+        return self.kind in {"group", "time"} or COPIES_TOGETHER in self.reason
 
     def __len__(self) -> int:
         return len(self.trains)

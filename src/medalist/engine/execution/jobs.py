@@ -64,7 +64,7 @@ def checkpoints_for(order: Train, job: Job[Any]) -> Checkpoints:
         return Checkpoints()
     asked = (structs.replace(recipe, claim=Claim(threads=claim.threads, gpu=claim.gpu)), order.chosen, job.seed)
     rows = (zlib.crc32(each.data) for each in (job.train, job.valid))
-    identity = msgspec.json.encode([*asked, *rows, order.predicts_test], order="sorted").decode()
+    identity = msgspec.json.encode([*asked, *rows, order.predicts_test, job.stream is None], order="sorted").decode()
     folder = RunFolder(Path(order.folder)).checkpoints(recipe.name, order.fold)
     return Checkpoints(job.clock, folder, identity, order.checkpoint_seconds)
 

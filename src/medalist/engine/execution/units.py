@@ -133,9 +133,9 @@ def train(order: Train, received: float, now: Callable[[], float] = time.perf_co
         stream = stream if original.coverage and original.coverage.had_files else None
     test = train_count + np.arange(problem.test_count if order.predicts_test else 0)
     job = job_for(problem, recipe, order.fold, view, folder.load_notes(recipe.view).broken, clock)
+    job = replace(job, stream=stream) if stream and stream.tally.coverage.had_files else job
     checkpoints = checkpoints_for(order, job)
     job = replace(job, chosen=order.chosen, rows_to_predict=len(job.valid) + len(test), checkpoints=checkpoints)
-    job = replace(job, stream=stream) if stream and stream.tally.coverage.had_files else job
     try:
         fit, inner = _fit(order, job, settings)
     except Exception as error:

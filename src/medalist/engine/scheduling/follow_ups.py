@@ -1,6 +1,7 @@
 """What to do with the time that the plan leaves: other seeds and settings of the best models, and pseudo-labels."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -93,12 +94,13 @@ class FollowUps:
         is_last = self._since_gain == self._patience - 1
         heaviest = max(candidates, key=lambda each: each.weight).entry
         is_starved = heaviest.short_of_time and f"{heaviest.recipe.name}+longer" not in queue.entries
-        for attempt in (
+        attempts: tuple[Callable[[list[_Candidate]], RecipeState | None], ...] = (
             *([self._repeat] if is_starved else []),
             partial(self._student, most_share=1 if is_last else EARLY_STUDENT_SHARE),
             *(turns if len(queue.entries) % 2 else reversed(turns)),
             partial(self._student, most_share=1),
-        ):
+        )
+        for attempt in attempts:
             if added := attempt(candidates):
                 self._since_gain += 1
                 self._added.append(added)

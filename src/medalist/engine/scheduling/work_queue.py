@@ -9,7 +9,7 @@ from medalist.engine.execution.orders import BuildView, Fetch, Order, Prepare, T
 from medalist.engine.execution.workers import Outcome
 from medalist.engine.folder.own_code import OWN
 from medalist.engine.folder.record import REFIT, Member, Problem
-from medalist.engine.folder.store import RunFolder
+from medalist.engine.folder.store import REST, RunFolder
 from medalist.engine.scheduling import slices
 from medalist.engine.scheduling.earlier_work import EarlierWork, affordable_folds, are_alike
 from medalist.engine.scheduling.groundwork import Groundwork
@@ -90,6 +90,9 @@ class WorkQueue:
 
     def finish_folds(self, seconds_left: float) -> None:
         """Put the missing folds of the latest blend's models first, as many as the time covers."""
+        if self._folder.cached(REST).exists() and not self._all_folds:
+            # Rows that no model has seen are worth more than another fold.
+            return
         blended, folds = self._earlier.blended(self.entries), len(self._folds)
         folds = folds if self._all_folds else affordable_folds(blended, self.lanes, seconds_left, folds)
         for entry in blended:

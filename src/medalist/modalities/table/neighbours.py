@@ -26,7 +26,6 @@ class State(Struct, frozen=True):
     scaling: Scaling
     points: np.ndarray
     """float16, of the training rows."""
-    related: bool
 
 
 View = Neighbours
@@ -36,12 +35,13 @@ def build(source: Source) -> Built[State, View]:
     columns = source.schema.names("number")
     numbers = _numbers(columns, source.rows)[: source.train_count]
     scaling = learn_scaling(numbers)
-    related = source.folds.kind not in {"stratified", "kfold"}
-    state = source.stored or State(columns, scaling, _points(scaling, numbers).astype(np.float16), related)
-    return Built(state, transform(state, source.rows, source.threads))
+    state = source.stored or State(columns, scaling, _points(scaling, numbers).astype(np.float16))
+    parts = source.folds.parts if source.folds.relates_rows else None
+    return Built(state, transform(state, source.rows, source.threads, parts))
 
 
-def transform(state: State, rows: Rows, threads: int = 1) -> View:
+def transform(state: State, rows: Rows, threads: int = 1, parts: np.ndarray | None = None) -> View:
+    """The first rows, which have `parts`, find none in their own: a new row's group is not in train either."""
     points, known = _points(state.scaling, _numbers(state.columns, rows)), state.points.astype(np.float32)
     shape = len(points), min(NEIGHBOURS, len(known))
     nearest, likeness = np.zeros(shape, np.int32), np.full(shape, -2, np.float32)
@@ -49,11 +49,15 @@ def transform(state: State, rows: Rows, threads: int = 1) -> View:
     def search(start: int) -> None:
         some = slice(start, start + SEARCHED_ROWS)
         for first in range(0, len(known), BLOCK_ROWS):
-            _keep_nearest(points[some] @ known[first : first + BLOCK_ROWS].T, first, nearest[some], likeness[some])
+            products = points[some] @ known[first : first + BLOCK_ROWS].T
+            if parts is not None:
+                own = parts[some]
+                products[: len(own)][own[:, None] == parts[first : first + BLOCK_ROWS]] = -2
+            _keep_nearest(products, first, nearest[some], likeness[some])
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(search, range(0, len(points), SEARCHED_ROWS)))
-    return View(nearest, likeness, state.related)
+    return View(nearest, likeness)
 
 
 def _numbers(columns: list[str], rows: Rows) -> np.ndarray:

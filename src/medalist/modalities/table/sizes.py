@@ -69,7 +69,8 @@ def for_many_rows(plan: list[Recipe], situation: Situation, affordable: float) -
     if affordable > FEW_BOOSTS or situation.train_count <= LARGE_ROWS:
         return [recipe.claiming(folds=folds) for recipe in own + others]
     # Each is slow even to start, so there are few, and they share out the cores that the folds leave.
-    kept = [recipe for recipe in own if recipe.name in FOR_MOST_ROWS] + [recipe for recipe in others if situation.named]
+    kept = [recipe for recipe in own if recipe.name in FOR_MOST_ROWS or recipe.family in situation.named]
+    kept += others if situation.named else []
     threads = min(max(situation.cpus // (len(FOR_MOST_ROWS) * folds), 1), MOST_THREADS)
     return [structs.replace(recipe, refit="never").claiming(folds=folds, threads=threads) for recipe in kept]
 

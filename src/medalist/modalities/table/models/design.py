@@ -61,7 +61,7 @@ class Design(Struct, frozen=True):
     ) -> np.ndarray:
         columns = [table.numbers[rows][:, self.numbers], means]
         if self.neighbour_targets and table.neighbours:
-            columns.append(self.neighbour_targets.columns(table.neighbours, rows, own_parts))
+            columns.append(self.neighbour_targets.columns(table.neighbours, rows, own_parts is not None))
         return np.hstack(columns)
 
     def finish(self, table: FeatureTable, rows: np.ndarray, measures: np.ndarray) -> np.ndarray:

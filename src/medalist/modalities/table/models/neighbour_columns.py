@@ -10,12 +10,7 @@ COUNTS = (6, 32)
 
 @compiled(nogil=True)
 def neighbour_columns(
-    near: np.ndarray,
-    likeness: np.ndarray,
-    selves: np.ndarray,
-    barred: np.ndarray,
-    signals: np.ndarray,
-    parts: np.ndarray,
+    near: np.ndarray, likeness: np.ndarray, selves: np.ndarray, signals: np.ndarray, trains: np.ndarray
 ) -> np.ndarray:
     """For each signal, its means and how far off its first and third high rows are; then how near any row is."""
     width = signals.shape[1]
@@ -27,7 +22,7 @@ def neighbour_columns(
         out[2 * width : 4 * width] = likeness[row, -1] - 0.05
         for place in range(near.shape[1]):
             other = near[row, place]
-            if other >= len(parts) or parts[other] < 0 or parts[other] == barred[row] or other == selves[row]:
+            if other >= len(trains) or not trains[other] or other == selves[row]:
                 continue
             best = best if heard else likeness[row, place]
             heard += 1
