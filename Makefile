@@ -2,13 +2,16 @@ PYTHON ?= python3.14
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: $(VENV)/.installed
 	$(BIN)/medalist demo
 
 test: $(VENV)/.dev-installed
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m "not slow"
+
+test-slow: $(VENV)/.dev-installed
+	$(BIN)/pytest -q -n 2 -m slow
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

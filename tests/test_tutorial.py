@@ -4,12 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from contests import medalist_command
 
 TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
 BLOCK = re.compile(r"(?:Save this as `(?P<file>[^`]+)`:\s+)?```(?P<language>\w+)\n(?P<text>.*?)```", re.DOTALL)
 
 
+@pytest.mark.slow
 def test_every_step_of_the_tutorial_works(tmp_path):
     printed = ""
     for block in BLOCK.finditer(TUTORIAL.read_text("utf-8")):

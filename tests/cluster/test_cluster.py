@@ -65,6 +65,7 @@ def leftovers(cluster):
         time.sleep(0.2)
 
 
+@pytest.mark.slow
 def test_one_network_trains_on_both_nodes_and_ctrl_c_leaves_nothing(cluster, tmp_path):
     random = np.random.default_rng(0)
     kinds, pixels = random.integers(2, size=400), random.integers(60, size=(400, 64))

@@ -23,5 +23,6 @@ CHECKS = list({(type(estimator), name_of(check)): (estimator, check) for estimat
 
 
 @pytest.mark.parametrize(("estimator", "check"), CHECKS, ids=[name_of(check) for _, check in CHECKS])
+@pytest.mark.slow
 def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)

@@ -64,6 +64,7 @@ def test_a_worker_that_hoards_memory_is_replaced(download, tmp_path):
     assert run.cv > 0.9
 
 
+@pytest.mark.slow
 def test_a_first_model_that_hangs_does_not_end_the_run(download, tmp_path):
     estimators = {"hangs": faulty(lambda: time.sleep(1e6)), "sound": LogisticRegression()}
     options = QUICK | {"models": "own", "time": 30, "folds": 10}

@@ -30,6 +30,7 @@ def test_a_kind_of_data_in_one_module_runs_end_to_end(tmp_path, monkeypatch):
     assert "sixes</b>" in run.write_report().read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_target_may_need_a_picture_and_a_column_together(tmp_path):
     features, tops = table(700)[0].drop("shop"), RANDOM.random(700) < 0.5
     contest = write_contest(

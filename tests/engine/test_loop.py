@@ -170,6 +170,7 @@ def test_a_resume_that_trains_nothing_loses_nothing(half_blind, contest, tmp_pat
     assert (run.submission.read_bytes(), hurried.record.leaderboard, hurried.record.cv_rows) == (before, 0.7, 300)
 
 
+@pytest.mark.slow
 def test_other_models_on_resume_leave_out_those_that_read_the_former(tmp_path):
     contest = binary_contest(tmp_path / "download")
     tags = table()[0].select("id", tag=pl.concat_list("shop", pl.lit("open"))).explode("tag")

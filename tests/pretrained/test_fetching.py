@@ -110,6 +110,7 @@ def test_only_safe_weights_are_fetched_and_the_run_then_needs_no_network(hub, co
         medalist.run(contest.folder, metric="accuracy", folds=2, pretrained=False, out=run.path)
 
 
+@pytest.mark.slow
 def test_a_run_on_an_archive_resumes_with_its_files_in_another_place_and_replays(models, contest_of, tmp_path):
     archive = shutil.make_archive(tmp_path / "download", "zip", contest_of("photo").folder)
     options = {"metric": "logloss", "folds": 2, "cpus": 1, "fixed_plan": True, "quiet": True, "out": tmp_path / "run"}

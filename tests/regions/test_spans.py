@@ -67,6 +67,7 @@ def test_a_question_finds_its_answer_in_a_long_context(tmp_path):
     assert word_jaccard(truth, pl.read_csv(run.submission)["answer"]) > 0.8
 
 
+@pytest.mark.slow
 def test_an_encoder_points_through_windows_with_no_category_and_may_answer_nothing(tmp_path):
     is_glad = pl.col("remark").str.contains_any(FEELINGS["glad"])
     rows = remarks().with_columns(

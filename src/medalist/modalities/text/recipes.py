@@ -73,7 +73,8 @@ def _affords_pairs(situation: Situation) -> bool:
     """Pairs of words grow with the square of a text's length, and say most where it is a list or a title."""
     rows = situation.train_count + situation.test_count
     sample, columns = situation.sample, situation.schema.names("text")
-    assert sample is not None
+    if sample is None:
+        return False
     words = sum(int(sample[name].str.count_matches(WORD).sum()) for name in columns) / len(sample)
     return words <= MOST_WORDS_PAIRED and rows * words**2 / 2 <= PAIRS_A_SECOND * situation.core_seconds
 
