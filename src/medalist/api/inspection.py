@@ -21,7 +21,7 @@ from medalist.competition.schema import Kind, Link
 from medalist.competition.share.choice import GLANCE
 from medalist.competition.submission.check import check_submission
 from medalist.decision import Decision
-from medalist.engine.execution.gpus import find_gpus
+from medalist.engine.execution.gpus import GpuTrials
 from medalist.errors import InputError
 from medalist.files.names import listing
 from medalist.planning.capacity import reading_allowance
@@ -142,7 +142,7 @@ def inspect(
 
 
 def _encoders(competition: Competition, folds: Folds, options: Options, seconds: float) -> list[Decision]:
-    machine = Machine(usable_cpus(None), len(find_gpus()))
+    machine = Machine(usable_cpus(None), len(GpuTrials().verdict(seconds)[0]))
     situation = situation_of(competition.schema, competition.rows, competition.task, folds, options, seconds, [machine])
     whole_count = round(situation.train_count / competition.share.fraction)
     situation = structs.replace(situation, train_count=whole_count, pretrained=allowed_by(options))

@@ -10,6 +10,8 @@ from functools import partial
 from msgspec import structs
 
 from medalist.competition.options import Options
+from medalist.diagnostics.finding import Finding
+from medalist.engine.execution.gpus import GpuTrials
 from medalist.engine.execution.orders import Prepare
 from medalist.engine.execution.workers import LocalWorkers, Workers
 from medalist.engine.folder.store import RunFolder
@@ -49,21 +51,23 @@ class Request:
     cluster: str | None = None
     ranks: int | None = None
     pretrained: Pretrained = field(default_factory=Pretrained)
+    gpu_trials: GpuTrials = field(default_factory=GpuTrials)
 
 
 def train(session: Session, request: Request, folder: RunFolder) -> None:
     """Nothing is written until all input is known to be good."""
-    with _workers_for(request) as workers:
-        _train_on(workers, session, request, folder)
+    gpus, unusable = request.gpu_trials.verdict(request.deadline - time.monotonic())
+    with _workers_for(request, gpus) as workers:
+        _train_on(workers, session, request, folder, unusable)
 
 
 @contextlib.contextmanager
-def _workers_for(request: Request) -> Iterator[Workers]:
+def _workers_for(request: Request, gpus: list[str]) -> Iterator[Workers]:
     if request.ranks is not None and (request.ranks < 1 or request.cluster is None):
         raise InputError(
             "--ranks is the number of processes on a cluster that share a network. Give 1 or more, and --cluster."
         )
-    with contextlib.closing(LocalWorkers(request.cpus, memory_limit() - SCHEDULER_BYTES)) as local:
+    with contextlib.closing(LocalWorkers(request.cpus, memory_limit() - SCHEDULER_BYTES, gpus)) as local:
         if request.cluster is None:
             yield local
             return
@@ -98,7 +102,7 @@ def _refuse_forbidden_work(folder: RunFolder, pretrained: Pretrained) -> None:
             )
 
 
-def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder) -> None:
+def _train_on(workers: Workers, session: Session, request: Request, folder: RunFolder, unusable: list[Finding]) -> None:
     problem, options, seconds = session.problem, session.options, request.deadline - request.began
     situation = situation_of(
         session.schema, session.rows, problem.task, problem.folds, options, seconds, workers.machines
@@ -134,7 +138,9 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         if not publisher.record.roster:
             publisher.publish(publisher.prepare(blender.blend([])))
         publisher.note(
-            failures={}, findings=findings + lacking, decisions=publisher.record.decisions + encoders + left_out
+            failures={},
+            findings=findings + lacking + unusable,
+            decisions=publisher.record.decisions + encoders + left_out,
         )
         session.empty_rows()
         follow_ups = FollowUps(queue, seconds, options.settings, session.learns_from_test, request.fixed_plan)

@@ -4,11 +4,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
+from medalist.training.batch_limit import batch_limit
+from medalist.training.devices import best_device, on_cpu, precision
 from medalist.training.job import Job
 from medalist.training.pretrained.speed import usual_cores
-from medalist.training.torch_loop import Batcher, best_device, infer, precision
+from medalist.training.torch_loop import Batcher, infer
+from medalist.training.torch_steps import on_device
 
 
 class Pace(NamedTuple):
@@ -24,19 +28,27 @@ class Pace(NamedTuple):
 
 def core_seconds(job: Job[Any]) -> float:
     """What its time is worth, for a network that sizes itself before it starts."""
-    return usual_cores(job.threads, best_device().type != "cpu") * job.clock.seconds
+    return usual_cores(job.threads, not on_cpu()) * job.clock.seconds
 
 
 def measure_pace(job: Job[Any], network: nn.Module, batch: Batcher, batch_size: int) -> Pace:
-    rows, device = job.train[:batch_size], best_device()
+    rows, total = (
+        job.train[: batch_limit.applied_to(min(batch_size, len(job.train)))],
+        torch.zeros((), device=best_device()),
+    )
+
+    def step(rate: object, *tensors: Tensor) -> None:
+        with precision(half_precision=True):
+            outputs = network(*tensors).float().sum()
+        outputs.backward()
+        total.copy_(outputs.detach())
+        network.zero_grad()
+
+    take_step = on_device(step, network.to(best_device()).train())
 
     def train_once() -> None:
-        with precision(half_precision=True):
-            outputs = network.to(device).train()(*(tensor.to(device) for tensor in batch(rows)))
-        total = outputs.float().sum()
-        total.backward()
+        take_step(0, *batch(rows))
         total.item()  # Waits for an accelerator.
-        network.zero_grad()
 
     return Pace(
         seconds_for(job, train_once) / len(rows),

@@ -9,6 +9,8 @@ import torch
 from torch import nn
 
 from medalist.training import torch_loop
+from medalist.training.batch_limit import batch_limit
+from medalist.training.devices import best_device
 from medalist.training.job import CurvePoint, Fit, Job, choose_stage, curve_point, row_losses
 
 MEMORY = 6
@@ -23,7 +25,8 @@ def train_averaged(
     network: nn.Module, batch: torch_loop.Batcher, job: Job[Any], schedule: torch_loop.Schedule
 ) -> Fit[dict[str, np.ndarray]]:
     """The tensors of the stage that validates best. A refit trains for as long as the folds chose."""
-    stages = _Stages(network, batch, job, max(len(job.train) // (schedule.batch_size * torch_loop.team.size), 1))
+    size = batch_limit.applied_to(schedule.batch_size * torch_loop.team.size)
+    stages = _Stages(network, batch, job, max(len(job.train) // size, 1))
     schedule = replace(schedule, epochs=job.chosen.get("epochs", schedule.epochs), decays=False)
     torch_loop.train(network, batch, replace(job, score=None), schedule, stop=stages.after_step)
     return stages.best()
@@ -31,7 +34,7 @@ def train_averaged(
 
 class _Stages:
     def __init__(self, network: nn.Module, batch: torch_loop.Batcher, job: Job[Any], epoch_steps: int) -> None:
-        self._mean = copy.deepcopy(network.to(torch_loop.best_device()))
+        self._mean = copy.deepcopy(network.to(best_device()))
         self._pairs = list(zip(self._mean.parameters(), network.parameters(), strict=True))
         self._batch, self._job, self._epoch_steps = batch, job, epoch_steps
         self._step, self._due = 0, min(FIRST_STAGE_EPOCHS * epoch_steps, FIRST_STAGE_STEPS)

@@ -21,6 +21,12 @@ HUNG = Reply("it ran far past its time and was stopped")
 STOPPED = Reply("the workers were stopped")
 
 
+def worker_environment(gpu: str | None) -> dict[str, str]:
+    # Workers import what this process can, the user's own estimators included.
+    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+    return os.environ | ONE_THREAD | {"CUDA_VISIBLE_DEVICES": gpu or "", "PYTHONPATH": path}
+
+
 class Processes:
     """Safe from any thread. A process keeps to one runtime and one GPU for life."""
 
@@ -67,10 +73,7 @@ class _Process:
     def __init__(self, kind: tuple[str, str | None], cpus: int, log: Path | None) -> None:
         self.kind, self._killed = kind, False
         self._libraries: set[str] = set()
-        environment = os.environ | ONE_THREAD | {"POLARS_MAX_THREADS": str(cpus)}
-        environment["CUDA_VISIBLE_DEVICES"] = kind[1] or ""
-        # Workers import what this process can, the user's own estimators included.
-        environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+        environment = worker_environment(kind[1]) | {"POLARS_MAX_THREADS": str(cpus)}
         with (log or Path(os.devnull)).open("ab") as output:
             # A session of its own keeps Ctrl-C for the scheduler.
             self._process = subprocess.Popen(

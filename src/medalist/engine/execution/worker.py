@@ -1,6 +1,7 @@
 """A worker process: reads orders from standard input and replies on standard output, a line of JSON each."""
 
 import ctypes
+import gc
 import os
 import queue
 import sys
@@ -16,12 +17,10 @@ from msgspec import structs
 from medalist.engine.execution.orders import Order, Reply, Train
 from medalist.engine.execution.units import carry_out
 from medalist.errors import InputError
-from medalist.training.family import family_of
+from medalist.training.batch_limit import batch_limit
 
 LONG_ORDER_SECONDS = 3
 MOST_IDLE_BYTES = 450_000_000
-GPU_BATCH = 512
-"""The largest batch of a family that works out its own."""
 
 
 def serve() -> None:
@@ -64,29 +63,21 @@ def _return_freed_memory() -> None:
 
 
 def carry_out_within_memory(order: Order, received: float) -> None:
-    """A unit that fills its GPU starts again with half the batch."""
+    """A unit whose training fills its GPU starts again with half the batch."""
+    batch_limit.lift()
     while True:
         try:
             return carry_out(order, received)
         except RuntimeError as error:
             torch = sys.modules.get("torch")
-            if not (torch and isinstance(error, torch.OutOfMemoryError) and (smaller := _with_half_the_batch(order))):
+            if not (torch and isinstance(error, torch.OutOfMemoryError) and batch_limit.halve()):
                 raise
-            print(f"{order.recipe.name}: out of GPU memory; trying {smaller.recipe.settings}", file=sys.stderr)
-            order = smaller
+            print(f"{order.recipe.name}: out of GPU memory; trying {batch_limit.most_rows} rows", file=sys.stderr)
         finally:
-            # An idle worker must leave the device's memory to a data-parallel unit.
-            if torch := sys.modules.get("torch"):
+            # The next try needs the device's memory, and so may a data-parallel unit while this worker is idle.
+            if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+                gc.collect()
                 torch.cuda.empty_cache()
-
-
-def _with_half_the_batch(order: Order) -> Train | None:
-    recipe = order.recipe
-    settings = msgspec.convert(recipe.settings, family_of(recipe).load().Settings, strict=False)
-    half = (getattr(settings, "batch_size", 1) or GPU_BATCH) // 2
-    if not isinstance(order, Train) or half < 2:
-        return None
-    return structs.replace(order, recipe=structs.replace(recipe, settings=recipe.settings | {"batch_size": half}))
 
 
 def _listen(requests: Iterable[bytes], lines: queue.SimpleQueue[bytes]) -> None:

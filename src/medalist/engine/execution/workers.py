@@ -109,9 +109,9 @@ class Workers(ABC):
 class LocalWorkers(Workers):
     """At most `cpus` cores are busy, and one order is on each GPU. They take orders again after `close`."""
 
-    def __init__(self, cpus: int, memory: float = math.inf) -> None:
+    def __init__(self, cpus: int, memory: float = math.inf, gpus: list[str] | None = None) -> None:
         super().__init__()
-        gpus = find_gpus()
+        gpus = find_gpus() if gpus is None else gpus
         self._machine, self._processes = Machine(cpus, len(gpus), memory), Processes(cpus)
         # The GPU that was freed last has a process that is ready.
         self._free_gpus: queue.LifoQueue[str] = queue.LifoQueue()

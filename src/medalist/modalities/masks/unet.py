@@ -13,6 +13,7 @@ from medalist.modalities.masks.network import UNet, resized
 from medalist.modalities.masks.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
+from medalist.training.devices import best_device, on_cpu, precision, to_device, within_memory
 from medalist.training.job import Fit, Job
 from medalist.training.pace import core_seconds
 
@@ -27,7 +28,7 @@ CROPPED_EPOCHS, SMALLEST_CROP = 10, 0.8
 MOST_LOPSIDED = 0.1
 """A class whose masks lie this much of the width off centre on average, as a left lung's do, has no mirror image."""
 ENCODER_RATE = 0.5
-PREDICTED_PIXELS = 400_000
+PREDICTED_PIXELS, ACCELERATED_PIXELS = 400_000, 4_000_000
 PREDICTION_COST = 1.1
 """Nearly twice what it usually is, since a unit that ends late is lost."""
 
@@ -57,7 +58,7 @@ class Weights(Struct, frozen=True, dict=True):
         network = UNet(self.pretrained, self.channels, self.heads, depth, self.fine)
         if self.tensors:
             torch_loop.import_tensors(network, self.tensors)
-        return network.to(torch_loop.best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
@@ -73,7 +74,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     drawn_size = size if fine else (size[0] // 2, size[1] // 2)
 
     def batch(rows: np.ndarray) -> tuple[Tensor, ...]:
-        pair = [_pictures(view, rows), torch.from_numpy(view.true_planes(rows, truth, view.grid))]
+        pair = [_pictures(view, rows), to_device(torch.from_numpy(view.true_planes(rows, truth, view.grid)))]
         if crops and random.random() < 0.5:
             kept = np.ceil(random.uniform(SMALLEST_CROP, 1, 2) * view.grid).astype(int)
             top, left = random.integers(view.grid - kept + 1)
@@ -98,20 +99,26 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
 
 @torch.no_grad()
 def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
-    network, fields, step = weights.network.eval(), [], 1 + PREDICTED_PIXELS // math.prod(weights.size)
-    for first in range(0, len(rows), step):
-        pictures = resized(_pictures(view, rows[first : first + step]), weights.size).to(torch_loop.best_device())
-        with torch_loop.precision(half_precision=True):
+    network, step = (
+        weights.network.eval(),
+        1 + (PREDICTED_PIXELS if on_cpu() else ACCELERATED_PIXELS) // math.prod(weights.size),
+    )
+
+    def fields_of(some: np.ndarray) -> Tensor:
+        pictures = resized(_pictures(view, some), weights.size)
+        with precision(half_precision=True):
             presence, pixels = network.logits(pictures)
             if weights.mirrors:
                 other_presence, other_pixels = network.logits(pictures.flip(-1))
                 presence, pixels = (presence + other_presence) / 2, (pixels + other_pixels.flip(-1)) / 2
-        fields.append(torch.cat([presence[..., None], resized(pixels, view.grid).flatten(2)], 2).sigmoid().half().cpu())
-    return torch.cat(fields).numpy().ravel()
+        return torch.cat([presence[..., None], resized(pixels, view.grid).flatten(2)], 2).sigmoid().half().cpu()
+
+    batches = (rows[first : first + step] for first in range(0, len(rows), step))
+    return torch.cat([part for batch in batches for part in within_memory(fields_of, batch)]).numpy().ravel()
 
 
 def _pictures(view: View, rows: np.ndarray) -> Tensor:
-    return torch.from_numpy(view.pixels[rows]).permute(0, 3, 1, 2).float()
+    return to_device(torch.from_numpy(view.pixels[rows])).permute(0, 3, 1, 2).float()
 
 
 def _sized(grid: tuple[int, int], affordable: float, side: int | None) -> tuple[tuple[int, int], bool]:

@@ -15,7 +15,7 @@ from medalist.modalities.signals import SOUND_ENCODER
 from medalist.modalities.signals.sources.origins import origins
 from medalist.modalities.signals.sources.sound import headers, loudest, read_sound
 from medalist.storage import spilled_array
-from medalist.training import torch_loop
+from medalist.training.devices import best_device, on_cpu, precision, within_memory
 from medalist.training.pretrained.loading import UnusableEncoder, load_model
 from medalist.training.pretrained.running import Summary, encoded
 
@@ -23,7 +23,7 @@ RATE = 16_000
 FEWEST_SECONDS, MOST_SECONDS = 0.5, 30
 MARGIN = 1.2
 """On the usual length of a clip, as an encoder hears the end of a sound best with some silence after it."""
-BATCH_SECONDS = 24
+BATCH_SECONDS, ACCELERATED_BATCH_SECONDS = 24, 240
 SAMPLED_ROWS, TIMED_ROWS, MOST_TIMED_SECONDS = 64, 16, 3
 COMPONENTS = 24
 """That the table reads."""
@@ -88,30 +88,33 @@ class _Encoder:
         config, self._is_whisper = model.config, model.config.model_type == "whisper"
         if not self._is_whisper and not hasattr(config, "conv_stride"):
             raise UnusableEncoder(f"{name} is neither a Whisper nor a wav2vec2 model")
-        self._model = (model.encoder if self._is_whisper else model).to(torch_loop.best_device())
+        self._model = (model.encoder if self._is_whisper else model).to(best_device())
         self._width = config.hidden_size * (len(DEPTHS) + 1)
         if self._is_whisper:
             from transformers.audio_utils import mel_filter_bank
 
             filters = mel_filter_bank(1 + WINDOW // 2, config.num_mel_bins, 0, RATE / 2, RATE, "slaney", "slaney")
-            self._filters = torch.tensor(filters.T, dtype=torch.float32, device=torch_loop.best_device())
+            self._filters = torch.tensor(filters.T, dtype=torch.float32, device=best_device())
 
     def embed(self, paths: list[str | None], samples: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
         """The vectors, and which files could not be read."""
         vectors, broken = spilled_array(len(paths), self._width), np.ones(len(paths), np.bool_)
-        size = max(min(BATCH_SECONDS * RATE // samples, len(paths) // threads), 1)
+        seconds = BATCH_SECONDS if on_cpu() else ACCELERATED_BATCH_SECONDS
+        size = max(min(seconds * RATE // samples, len(paths) // threads), 1)
 
         def embed_batch(first: int) -> None:
             sounds = enumerate(map(read_sound, paths[first : first + size]), first)
             if waves := {row: loudest(sound, RATE, samples) for row, sound in sounds if sound}:
-                vectors[list(waves)], broken[list(waves)] = self._pooled(list(waves.values()), samples), False
+                rows = np.array(list(waves))
+                parts = within_memory(lambda some: self._pooled([waves[row] for row in some], samples), rows)
+                vectors[rows], broken[rows] = np.vstack(parts), False
 
         list(encoded(embed_batch, range(0, len(paths), size), threads))
         return vectors, broken
 
     def _pooled(self, waves: list[np.ndarray], samples: int) -> np.ndarray:
         """The mean over each clip's own length in several layers, and the most in the last."""
-        device = torch_loop.best_device()
+        device = best_device()
         batch = torch.tensor(np.stack([np.pad(wave, (0, samples - len(wave))) for wave in waves]), device=device)
         layers = self._whisper_layers(batch) if self._is_whisper else self._wave_layers(batch)
         read = [layers[math.ceil(depth * len(layers)) - 1].float() for depth in DEPTHS]
@@ -122,7 +125,7 @@ class _Encoder:
         return torch.cat([*means, read[-1].masked_fill(~inside, -math.inf).amax(1)], 1).cpu().numpy()
 
     def _wave_layers(self, waves: Tensor) -> list[Tensor]:
-        with torch_loop.precision(True):
+        with precision(True):
             outputs = self._model(functional.layer_norm(waves, waves.shape[1:]), output_hidden_states=True)
         return list(outputs.hidden_states[1:])
 
@@ -132,7 +135,7 @@ class _Encoder:
         power = torch.stft(waves, WINDOW, HOP, window=window, return_complex=True)[..., :-1].abs().square()
         bels = (self._filters @ power).clamp(min=1e-10).log10()
         bands = torch.maximum(bels, bels.amax((1, 2), keepdim=True) - RANGE) / 4 + 1
-        with torch_loop.precision(True):
+        with precision(True):
             hidden = functional.gelu(model.conv2(functional.gelu(model.conv1(bands)))).mT
             hidden = hidden + model.embed_positions.weight[: hidden.shape[1]]
             for layer in model.layers:

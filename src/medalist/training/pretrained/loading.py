@@ -53,16 +53,17 @@ def load_model(name: str, **options: Any) -> Any:
     """In float32 and evaluation mode. `options` are those of `from_pretrained`."""
     import torch
 
-    options = {"dtype": torch.float32, "trust_remote_code": False} | options
+    # With `use_kernels`, a model on a GPU would fetch compiled code from the hub and run it.
+    options = {"dtype": torch.float32, "trust_remote_code": False, "use_kernels": False} | options
     with loading(name):
         return transformers().AutoModel.from_pretrained(folder_of(name), **options)
 
 
 def short_attention() -> str | None:
     """The `attn_implementation` for a few hundred tokens at most. On a CPU, the plain one is quicker by a third."""
-    from medalist.training.torch_loop import best_device
+    from medalist.training.devices import on_cpu
 
-    return "eager" if best_device().type == "cpu" else None
+    return "eager" if on_cpu() else None
 
 
 def load_timm(name: str, **options: Any) -> Any:

@@ -3,7 +3,8 @@
 import numpy as np
 from torch import nn
 
-from medalist.training.torch_loop import best_device, export_tensors, import_tensors
+from medalist.training.devices import on_cpu
+from medalist.training.torch_loop import export_tensors, import_tensors
 
 
 def layers_of(model: nn.Module) -> nn.ModuleList | nn.Sequential:
@@ -25,7 +26,7 @@ def freeze_below(model: nn.Module, share: float) -> None:
 def drop_dropout_on_a_cpu(model: nn.Module) -> None:
     """There, drawing its masks costs a good part of a step, and there is seldom time to overfit."""
     for layer in model.modules():
-        if isinstance(layer, nn.Dropout) and best_device().type == "cpu":
+        if isinstance(layer, nn.Dropout) and on_cpu():
             layer.p = 0
 
 

@@ -11,10 +11,12 @@ from torch import Tensor, nn
 
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
 from medalist.modalities.pictures.models.warps import fixed_warps, random_warps
+from medalist.training import torch_loop
 from medalist.training.bounds import Count, Fraction, Positive
+from medalist.training.devices import on_cpu
 from medalist.training.job import CurvePoint, Job
 from medalist.training.pace import Pace, measure_pace
-from medalist.training.torch_loop import Batcher, Schedule, best_device, infer, train
+from medalist.training.torch_loop import Batcher, Schedule, infer, train
 from medalist.training.torch_optimiser import Muon
 
 MOST_EPOCHS = 300
@@ -49,7 +51,7 @@ def pace_of(job: Job[Any], settings: AugmentedSettings, network: nn.Module, inpu
 
 
 def batch_size(job: Job[Any], settings: AugmentedSettings) -> int:
-    largest = 128 * math.isqrt(job.threads) if best_device().type == "cpu" else 512
+    largest = 128 * math.isqrt(job.threads) if on_cpu() else 512
     return settings.batch_size or min(max(len(job.train) // 16, 32), largest)
 
 
@@ -86,8 +88,9 @@ def train_augmented(
         epochs=settings.epochs,
         label_smoothing=settings.label_smoothing,
         half_precision=True,
-        prefetch=prefetch,
+        prefetch=prefetch or (0 if on_cpu() else job.threads // torch_loop.team.size),
         prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * PREDICTION_MARGIN,
+        prediction_seconds=0 if on_cpu() else pace.predicting * len(test_warps) * PREDICTION_MARGIN,
     )
 
     def warped(rows: np.ndarray) -> tuple[Tensor]:
@@ -105,8 +108,7 @@ def predict_augmented(
     batch_rows: int = 128,
 ) -> np.ndarray:
     # Small batches keep a layer's output in the processor's cache.
-    size = batch_rows if best_device().type == "cpu" else 4 * batch_rows
-    views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size) for warp in test_warps)
+    views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, batch_rows) for warp in test_warps)
     return reduce(np.add, views) / len(test_warps)
 
 

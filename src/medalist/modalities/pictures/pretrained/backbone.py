@@ -18,13 +18,16 @@ from medalist.modalities.pictures.models.warps import cropped, fixed_warps
 from medalist.modalities.pictures.picture_view import LONGEST_SIDE, PictureView, Size
 from medalist.modalities.pictures.pretrained.encoder import PictureEncoder
 from medalist.training.bounds import Count, Positive
+from medalist.training.devices import on_cpu
 from medalist.training.job import Fit, Job
 from medalist.training.pace import Pace
 from medalist.training.pretrained import tuning
 from medalist.training.pretrained.loading import UnusableEncoder
-from medalist.training.torch_loop import Schedule, best_device, infer, start, train
+from medalist.training.torch_loop import Schedule, infer, start, train
 
 SIDES = (64, 96, 128, 160, 192, 224, 288, 384)
+ACCELERATED_TIMED_SIDE = 160
+"""A GPU takes nearly as long for smaller pictures, which would overstate the cost of large ones."""
 FEWEST_TUNING_EPOCHS = 2
 WISHED_EPOCHS = 5
 CPU_FROZEN_SHARE = 0.6
@@ -81,7 +84,7 @@ def fit(job: Job[PictureView], settings: Settings) -> Fit[Weights]:
     start(job)
     network = Network(settings.model, total_width(job.class_counts), augmented.dropout(job, settings))
     has_batch_norm = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-    if best_device().type == "cpu" and not has_batch_norm:
+    if on_cpu() and not has_batch_norm:
         tuning.freeze_below(network.encoder, CPU_FROZEN_SHARE)
     size, pace = _affordable_size(job, settings, network)
     inputs = _inputs(job.view, size)
@@ -136,13 +139,13 @@ def _affordable_size(job: Job[PictureView], settings: Settings, network: Network
         network.load_state_dict(statistics, strict=False)
         return pace
 
-    side = settings.side or SIDES[0]
-    pace, size = pace_at(side), network.size_for((height, width), side)
+    timed = settings.side or (SIDES[0] if on_cpu() else ACCELERATED_TIMED_SIDE)
+    pace, size = pace_at(timed), network.size_for((height, width), timed)
     if settings.side or network.fixed_size:
         return size, pace
     largest = math.sqrt(math.prod(size) * pace.rows_to_train(job) / (WISHED_EPOCHS * len(job.train)))
     side = max((side for side in SIDES if side <= min(largest, 2 * max(height, width))), default=SIDES[0])
-    return network.size_for((height, width), side), pace if side == SIDES[0] else pace_at(side)
+    return network.size_for((height, width), side), pace if side == timed else pace_at(side)
 
 
 def _train_head(job: Job[PictureView], network: Network, inputs: augmented.Inputs, pace: Pace) -> None:

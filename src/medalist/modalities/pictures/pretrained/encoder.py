@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from medalist.modalities.pictures.picture_view import Size
+from medalist.training.devices import best_device, has_bfloat16
 from medalist.training.pretrained.loading import is_timm, load_model, load_timm, settings_of, short_attention
-from medalist.training.torch_loop import best_device, has_bfloat16
 
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 DEPTHS = (1, 0.75, 0.5, 0.25)

@@ -20,8 +20,8 @@ from medalist.modalities.pictures.picture_view import Size
 from medalist.modalities.pictures.pretrained.encoder import PictureEncoder
 from medalist.modalities.pictures.pretrained.photo_view import Photos
 from medalist.storage import spilled_array
+from medalist.training.devices import best_device, on_cpu, to_device, within_memory
 from medalist.training.pretrained.running import Summary, encoded
-from medalist.training.torch_loop import best_device
 
 SMALLEST_SIDE, USUAL_SIDE, LARGEST_SIDE = 70, 224, 448
 """Past the usual side, a picture is enlarged to no more than its own."""
@@ -90,10 +90,14 @@ def transform(state: State, rows: Rows) -> View:
 
 def vectors_of(encoder: PictureEncoder, pixels: np.ndarray, size: Size) -> list[np.ndarray]:
     """For each depth, from uint8 (rows, height, width, channels)."""
-    pictures = torch.from_numpy(pixels).to(best_device()).permute(0, 3, 1, 2) / 255
-    if pictures.shape[2:] != size:
-        pictures = functional.interpolate(pictures, size, mode="bilinear", antialias=True)
-    return [block.cpu().numpy() for block in encoder.blocks(pictures)]
+
+    def blocks_of(some: np.ndarray) -> list[np.ndarray]:
+        pictures = to_device(torch.from_numpy(some)).permute(0, 3, 1, 2) / 255
+        if pictures.shape[2:] != size:
+            pictures = functional.interpolate(pictures, size, mode="bilinear", antialias=True)
+        return [block.cpu().numpy() for block in encoder.blocks(pictures)]
+
+    return list(map(np.vstack, zip(*within_memory(blocks_of, pixels), strict=True)))
 
 
 def _summarised(view: View, summary: Summary) -> View:
@@ -145,8 +149,8 @@ def _batch_rows(size: Size) -> int:
 
 def _seconds_a_row(encoder: PictureEncoder, state: State, source: Source) -> float:
     """On a CPU, by one thread's share of the processor's time: units that are about to end may still use the cores."""
-    on_cpu, rows = best_device().type == "cpu", _batch_rows(state.size)
-    clock, threads = (time.process_time, 1) if on_cpu else (time.perf_counter, source.threads)
+    rows = _batch_rows(state.size)
+    clock, threads = (time.process_time, 1) if on_cpu() else (time.perf_counter, source.threads)
     sample = Rows(source.rows.main.head(TIMED_BATCHES * threads * rows))
     # The first turn pays for set-up.
     readings = [clock() for _ in _batches(encoder, state, sample, threads)][threads - 1 :]

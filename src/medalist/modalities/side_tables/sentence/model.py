@@ -13,6 +13,8 @@ from medalist.modalities.side_tables.sentence.view import Sentences
 from medalist.modalities.side_tables.sentence.weights import Settings, Weights
 from medalist.training import torch_loop
 from medalist.training.attention import Attention, Example
+from medalist.training.batch_limit import batch_limit
+from medalist.training.devices import best_device
 from medalist.training.job import Fit, Job
 
 __all__ = ["Settings", "Weights", "fit", "predict"]
@@ -70,7 +72,7 @@ def _trained(weights: Weights) -> Network:
 
 def _affordable(job: Job[Sentences], settings: Settings) -> Settings:
     """Doubles the width for as long as a timed step says that all the epochs would still fit."""
-    device, rows = torch_loop.best_device(), job.train[: settings.batch_size]
+    device, rows = best_device(), job.train[: batch_limit.applied_to(settings.batch_size)]
     steps = (settings.epochs * len(job.train) + job.rows_to_predict / 2) / len(rows)
     batch, width = [tensor.to(device) for tensor in _batch(job.view, rows)], min(NARROWEST, settings.width)
     while width < settings.width:
@@ -97,7 +99,7 @@ def _principal_axes(vectors: np.ndarray, width: int) -> np.ndarray:
 def _attention(network: Network, view: Sentences, rows: np.ndarray) -> Attention:
     tokens, fields, lengths = _batch(view, rows)
     with torch.no_grad():
-        inputs = (tensor.to(torch_loop.best_device()) for tensor in (tokens, fields, lengths))
+        inputs = (tensor.to(best_device()) for tensor in (tokens, fields, lengths))
         shares = network.eval().read(*inputs)[1].mean(1).cpu().numpy()
     by_field = np.bincount(fields.numpy().ravel(), shares.ravel(), len(view.field_names)) / len(rows)
     examples = [

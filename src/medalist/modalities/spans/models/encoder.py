@@ -10,11 +10,12 @@ from torch import Tensor
 
 from medalist.features.ragged import offsets_of
 from medalist.metrics.task import softmax
-from medalist.modalities.spans.models.pointer import IMPOSSIBLE, Pointer
+from medalist.modalities.spans.models.pointer import IMPOSSIBLE, Pointer, Window
 from medalist.modalities.spans.models.sampling import obvious_groups
 from medalist.modalities.spans.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
+from medalist.training.devices import best_device, on_cpu, precision, to_device, within_memory
 from medalist.training.job import Fit, Job
 from medalist.training.pace import core_seconds
 from medalist.training.pretrained import tuning
@@ -27,7 +28,7 @@ CORE_SECONDS_A_WEIGHT = 7e-10
 """To train one layer on one token, for each of its width squared."""
 FEWEST_LAYERS, FEWEST_EPOCHS = 3, 2
 """With less training, fewer layers do better."""
-PREDICTED_WINDOWS = 32
+PREDICTED_WINDOWS, ACCELERATED_WINDOWS = 32, 256
 PREDICTION_COST = 0.6
 """Nearly twice what it usually is, since a unit that ends late is lost."""
 
@@ -55,7 +56,7 @@ class Weights(Struct, frozen=True, dict=True):
     def network(self) -> Pointer:
         network = Pointer(self.pretrained, self.layers)
         tuning.import_tuned(network, self.tensors)
-        return network.to(torch_loop.best_device()).eval()
+        return network.to(best_device()).eval()
 
 
 def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
@@ -108,18 +109,27 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     network, offsets = weights.network, offsets_of(view.counts[rows])
     odds = np.full((offsets[-1], 2), IMPOSSIBLE, np.float32)
     whole, order = np.isin(view.groups[rows], weights.skipped), np.argsort(view.counts[rows], kind="stable")
-    order = order[~whole[order]]
-    for some in (order[first : first + PREDICTED_WINDOWS] for first in range(0, len(order), PREDICTED_WINDOWS)):
+    order, size = order[~whole[order]], PREDICTED_WINDOWS if on_cpu() else ACCELERATED_WINDOWS
+    for some in (order[first : first + size] for first in range(0, len(order), size)):
         windows = [(at, each) for at, own in zip(some, network.windows(view, rows[some]), strict=True) for each in own]
-        for first in range(0, len(windows), PREDICTED_WINDOWS):
-            owners, batch = zip(*windows[first : first + PREDICTED_WINDOWS], strict=True)
-            with torch_loop.precision(half_precision=True):
-                logits = network.logits(*(each.to(torch_loop.best_device()) for each in network.tensors(list(batch))))
+        for first in range(0, len(windows), size):
+            owners, batch = zip(*windows[first : first + size], strict=True)
+            logits = _logits(network, batch)
             # Windows compare by how far each prefers a piece to "not here".
-            for at, window, own in zip(owners, batch, (logits - logits[:, :1]).cpu().numpy(), strict=True):
+            for at, window, own in zip(owners, batch, logits - logits[:, :1], strict=True):
                 places = window.places(view.bounds[view.offsets[rows[at]] : view.offsets[rows[at] + 1]])
                 known = odds[offsets[at] : offsets[at + 1]]
                 np.maximum(known, np.where(places > 0, own[places, [0, 1]], IMPOSSIBLE), out=known)
     odds[offsets[:-1][~whole]] = 0
     odds[np.minimum(offsets[:-1] + 1, offsets[1:] - 1)[whole], 0] = odds[offsets[1:][whole] - 1, 1] = 0
     return np.vstack([softmax(own.T).T for own in np.split(odds, offsets[1:-1])]).ravel()
+
+
+def _logits(network: Pointer, windows: tuple[Window, ...]) -> np.ndarray:
+    tensors = network.tensors(list(windows))
+
+    def logits_of(places: np.ndarray) -> np.ndarray:
+        with precision(half_precision=True):
+            return network.logits(*(to_device(each[places]) for each in tensors)).cpu().numpy()
+
+    return np.concatenate(within_memory(logits_of, np.arange(len(windows))))

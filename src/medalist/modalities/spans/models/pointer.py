@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from medalist.modalities.spans.view import View
-from medalist.training import torch_loop
+from medalist.training.devices import on_cpu
 from medalist.training.pretrained.loading import load_model, load_tokeniser
 
 WINDOW_PIECES, OVERLAP_PIECES, CONTEXT_PIECES = 256, 48, 64
@@ -41,16 +41,15 @@ class Pointer(nn.Module):
     def __init__(self, name: str, layers: int) -> None:
         """It keeps the encoder's lowest `layers`."""
         super().__init__()
-        on_cpu = torch_loop.best_device().type == "cpu"
         # On a CPU, fused attention is five times slower to train in bfloat16.
-        self.encoder = load_model(name, num_hidden_layers=layers, attn_implementation="eager" if on_cpu else None)
+        self.encoder = load_model(name, num_hidden_layers=layers, attn_implementation="eager" if on_cpu() else None)
         self._tokeniser = load_tokeniser(name)
         # The table of pieces is most of a small encoder's size, and little is gained by moving it.
         self.encoder.get_input_embeddings().requires_grad_(False)
         self.answer = nn.Linear(self.encoder.config.hidden_size, 2)
         self._has_types = getattr(self.encoder.config, "type_vocab_size", 1) > 1
         self._length = min(WINDOW_PIECES, getattr(self.encoder.config, "max_position_embeddings", 1 << 20) - 2)
-        if on_cpu:
+        if on_cpu():
             # Drawing its noise takes a CPU longer than the few epochs can repay.
             for module in self.encoder.modules():
                 if isinstance(module, nn.Dropout):

@@ -13,6 +13,7 @@ from medalist.modalities.text.views.encoder import FIRST, MOST_TOKENS, PADDING, 
 from medalist.modalities.text.views.raw_text import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
+from medalist.training.devices import best_device, on_cpu, precision
 from medalist.training.job import Fit, Job
 from medalist.training.pace import Pace, measure_pace
 from medalist.training.pretrained import tuning
@@ -66,7 +67,7 @@ class Tuned(nn.Module):
 
     def forward(self, ids: Tensor, parts: Tensor) -> Tensor:
         states = self.encoder(ids, parts)
-        with torch_loop.precision(half_precision=False):
+        with precision(half_precision=False):
             if not self.paired:
                 return self.answer(mean_over(states, parts != PADDING))
             # A sentence encoder already knows how alike two texts are, and the cosine hands that on from the start.
@@ -80,7 +81,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     torch_loop.start(job)
     network = Tuned(settings.pretrained, total_width(job.class_counts), job.view.paired)
     tuning.drop_dropout_on_a_cpu(network)
-    most_tokens, epochs = _affordable(job, settings, network)
+    most_tokens, epochs, pace = _affordable(job, settings, network)
     if epochs < settings.epochs:
         tuning.freeze_below(network.encoder.model, HURRIED_FROZEN_SHARE if epochs > 1 else RUSHED_FROZEN_SHARE)
     rows = np.union1d(job.train, job.valid)
@@ -100,6 +101,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         half_precision=True,
         rate_scales={"answer": HEAD_RATE / rate, "likeness": LIKENESS_RATE / rate},
         prediction_cost=0.58,
+        prediction_seconds=0 if on_cpu() else pace.predicting,
         lengths=lengths,
         most_gradient=1.0,
     )
@@ -114,8 +116,8 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     network = Tuned(weights.model, total_width(weights.class_counts), weights.paired)
     tuning.import_tuned(network, weights.tensors)
     tokens = network.encoder.tokenise(view.texts(rows), weights.most_tokens, weights.paired)
-    batches = tokens.batches(PREDICTED_TOKENS.get(torch_loop.best_device().type, ACCELERATED_TOKENS))
-    network.to(torch_loop.best_device()).eval()
+    batches = tokens.batches(PREDICTED_TOKENS.get(best_device().type, ACCELERATED_TOKENS))
+    network.to(best_device()).eval()
 
     def inferred(places: np.ndarray) -> np.ndarray:
         return torch_loop.infer(network, tokens.batch, places, weights.class_counts, True, len(places))
@@ -123,11 +125,11 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     return np.vstack(list(encoded(inferred, batches, torch.get_num_threads())))[np.concatenate(batches).argsort()]
 
 
-def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int, float]:
-    """How many tokens of a text to read, and the epochs that the time then allows."""
+def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int, float, Pace]:
+    """How many tokens of a text to read, the epochs that the time then allows, and the pace that was timed."""
     texts = job.view.texts(job.train[:: 1 + len(job.train) // SAMPLED_ROWS])
     lengths = network.encoder.tokenise(texts, MOST_TOKENS, network.paired).lengths
-    rows, tokens = TIMED_ON_A_CPU if torch_loop.best_device().type == "cpu" else TIMED_ELSEWHERE
+    rows, tokens = TIMED_ON_A_CPU if on_cpu() else TIMED_ELSEWHERE
     timed = network.encoder.tokenise(texts[:rows], tokens, network.paired)
     count = len(timed.lengths)
     pace = measure_pace(replace(job, train=np.arange(count)), network, timed.batch, count)
@@ -140,4 +142,4 @@ def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int
     limit = settings.most_tokens or max(
         (each for each in TOKEN_LIMITS if epochs(each) >= enough > 0), default=TOKEN_LIMITS[0]
     )
-    return limit, epochs(limit)
+    return limit, epochs(limit), pace

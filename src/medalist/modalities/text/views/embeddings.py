@@ -17,8 +17,8 @@ from medalist.modalities.text.views import cleaning
 from medalist.modalities.text.views.cleaning import Cleaner, make_cleaner
 from medalist.modalities.text.views.encoder import PADDING, TextEncoder, Tokens, mean_over
 from medalist.storage import row_chunks
+from medalist.training.devices import best_device, precision, to_device, within_memory
 from medalist.training.pretrained.running import Summary, encoded
-from medalist.training.torch_loop import best_device, precision
 
 LONGEST_CELL = 20_000
 TOKEN_LIMITS = (16, 24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048, 4096)
@@ -113,9 +113,12 @@ def _windows(text: str, most_tokens: int) -> list[str]:
 
 
 def _means(encoder: TextEncoder, tokens: Tokens, places: np.ndarray) -> np.ndarray:
-    ids, parts = (tensor.to(best_device()) for tensor in tokens.batch(places))
-    with precision(half_precision=True):
-        return mean_over(encoder(ids, parts), parts != PADDING).cpu().numpy()
+    def means_of(some: np.ndarray) -> np.ndarray:
+        ids, parts = map(to_device, tokens.batch(some))
+        with precision(half_precision=True):
+            return mean_over(encoder(ids, parts), parts != PADDING).cpu().numpy()
+
+    return np.vstack(within_memory(means_of, places))
 
 
 def _affordable_tokens(state: State, source: Source, deadline: float) -> int:
