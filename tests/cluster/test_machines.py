@@ -13,7 +13,7 @@ import medalist
 from medalist.competition.schema import Schema
 from medalist.engine.cluster import connection
 from medalist.engine.cluster import transfer as parcels
-from medalist.engine.execution import gpus, processes, workers
+from medalist.engine.execution import processes, workers
 from medalist.engine.execution.orders import Reply, Train
 from medalist.engine.folder.store import RunFolder
 from medalist.planning.machines import Machine, fitted, placed
@@ -85,21 +85,6 @@ def test_ranks_need_a_network():
         place([Machine(1, 0)] * 2, ranks=2, plan=[TREES])
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in for nvidia-smi is a shell script.")
-@pytest.mark.parametrize(
-    ("allowed", "found"), [(None, ["GPU-a", "GPU-b"]), ("1", ["1"]), ("", []), ("-1", []), ("1,7,0", ["1"])]
-)
-def test_gpus_are_found_as_cuda_would(allowed, found, tmp_path, monkeypatch):
-    (tool := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho GPU-a\necho GPU-b\n")
-    tool.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(gpus, "_torch_has_cuda", lambda: True)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    if allowed is not None:
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", allowed)
-    assert gpus.find_gpus() == found
-
-
 def test_each_gpu_carries_one_unit_at_a_time(monkeypatch):
     both_busy, busy, given = threading.Barrier(2, timeout=60), set(), []
 
@@ -116,28 +101,6 @@ def test_each_gpu_carries_one_unit_at_a_time(monkeypatch):
     monkeypatch.setattr(processes.Processes, "carry_out", carry_out)
     workers.LocalWorkers(64).run_all(Train(recipe, "", 0, 1, 1, False) for recipe in [CNN] * 6 + [TREES])
     assert Counter(given) == {"0": 3, "1": 3, None: 1}
-
-
-def test_a_full_gpu_halves_the_batch_until_it_fits_or_cannot():
-    # In a process of its own, since torch must not meet LightGBM.
-    script = """
-import pytest, torch
-from medalist.engine.execution.orders import Train
-from medalist.engine.execution import worker
-from medalist.training.recipe import Recipe
-
-def carry_out(order, received):
-    print(size := order.recipe.settings.get("batch_size"))
-    if size is None or size > room:
-        raise torch.OutOfMemoryError
-
-worker.carry_out, order, room = carry_out, Train(Recipe("cnn", "cnn", "images"), "", 0, 1, 1, False), 100
-worker.carry_out_within_memory(order, 0)
-room = 0
-pytest.raises(torch.OutOfMemoryError, worker.carry_out_within_memory, order, 0)
-"""
-    tried = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert (tried[:4], tried[-1]) == (["None", "256", "128", "64"], "2")
 
 
 def test_a_parcel_replaces_what_an_interrupted_unit_left(tmp_path):

@@ -110,24 +110,22 @@ def train(
 
     `stop` is given the number of steps done, after each, and ends the training early by returning True.
     """
-    device = best_device()
-    network.to(device).train()
+    network.to(best_device()).train()
     optimiser = Optimiser(
         network, schedule.learning_rate, schedule.weight_decay, schedule.rate_scales, schedule.muon, has_bfloat16()
     )
-    targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
     size = batch_limit.applied_to(min(schedule.batch_size * team.size, len(job.train)))
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
     curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
     prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
 
-    def learn(rate: float | Tensor, rows: Tensor, *tensors: Tensor) -> None:
+    def learn(rate: float | Tensor, targets: Tensor, weight: Tensor, *arguments: Tensor) -> None:
         with precision(schedule.half_precision):
-            outputs = network(*tensors)
+            outputs = network(*arguments)
         if schedule.own_loss:
-            loss = (outputs * weight[rows]).mean()
+            loss = (outputs * weight).mean()
         else:
-            loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
+            loss = _loss(outputs.float(), targets, weight, job, schedule.label_smoothing)
         loss.backward()
         team.average_gradients(network)
         if schedule.most_gradient:
@@ -137,7 +135,7 @@ def train(
     take_step = on_device(learn, network, schedule.steady and team.size == 1)
     curve: list[CurvePoint] = []
     progress, began = 0.0, 0.0
-    for step, (rows, tensors) in enumerate(_batches(batch, job, size, schedule)):
+    for step, tensors in enumerate(_batches(batch, job, size, schedule)):
         # The first step pays for one-off set-up, so the pace is measured after it.
         now = job.clock.elapsed()
         began = now if step <= 1 else began
@@ -148,7 +146,7 @@ def train(
             steps_left = min(steps_left, (job.clock.seconds - now) * speed - kept_steps)
         progress += (1 - progress) / max(steps_left, 1)
         rate = _rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1)
-        take_step(rate, torch.from_numpy(rows), *tensors)
+        take_step(rate, *tensors)
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
@@ -190,13 +188,17 @@ def import_tensors(network: nn.Module, tensors: dict[str, np.ndarray]) -> None:
     network.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
 
 
-def _batches(
-    batch: Batcher, job: Job[Any], size: int, schedule: Schedule
-) -> Iterator[tuple[np.ndarray, tuple[Tensor, ...]]]:
+def _batches(batch: Batcher, job: Job[Any], size: int, schedule: Schedule) -> Iterator[tuple[Tensor, ...]]:
+    """Each step's targets, its weights and the network's arguments."""
+
+    def made(rows: np.ndarray) -> tuple[Tensor, ...]:
+        truth = torch.from_numpy(job.targets[rows]), torch.from_numpy(job.weight[rows]).float()
+        return tuple(map(to_device, (*truth, *batch(rows))))
+
     batches = map(team.own_rows, _shuffled_batches(job.train, size, job.seed, schedule.lengths))
     with ThreadPoolExecutor(schedule.prefetch or 1) as pool:
         mapped = partial(pool.map, buffersize=PREFETCHED_BATCHES * schedule.prefetch) if schedule.prefetch else map
-        yield from mapped(lambda rows: (rows, tuple(map(to_device, batch(rows)))), batches)
+        yield from mapped(made, batches)
 
 
 def _shuffled_batches(rows: np.ndarray, size: int, seed: int, lengths: np.ndarray | None) -> Iterator[np.ndarray]:
