@@ -97,9 +97,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
 
     def batch(rows: np.ndarray) -> tuple[Tensor]:
         if view.is_sound:
-            bands = to_device(*plain(rows))
-            with bands.device:
-                return (varied_sound(bands, settings.augment, job.class_counts),)
+            return (varied_sound(to_device(*plain(rows)), settings.augment, job.class_counts),)
         if not (settings.augment and may_vary(view, job.class_counts)):
             return plain(rows)
         kept = round((1 - CROP * settings.augment) * view.steps.shape[2])
