@@ -1,4 +1,4 @@
-"""The device that networks run on, and how tensors get there.
+"""The device that networks run on, and work cut to its memory.
 
 As a program, it prints why this process's GPU cannot be used, or nothing.
 """
@@ -52,9 +52,6 @@ def precision(half_precision: bool) -> torch.autocast:
 
 
 def to_device(tensor: Tensor) -> Tensor:
-    """A plain copy to a GPU would wait until all earlier work there is done."""
-    if best_device().type == "cuda" and tensor.is_cpu:
-        return tensor.pin_memory().to(best_device(), non_blocking=True)
     return tensor.to(best_device())
 
 

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from medalist.training.batch_limit import batch_limit
 from medalist.training.devices import best_device, on_cpu, precision
 from medalist.training.job import Job
 from medalist.training.pretrained.speed import usual_cores
 from medalist.training.torch_loop import Batcher, infer
-from medalist.training.torch_steps import on_device
 
 
 class Pace(NamedTuple):
@@ -32,23 +30,15 @@ def core_seconds(job: Job[Any]) -> float:
 
 
 def measure_pace(job: Job[Any], network: nn.Module, batch: Batcher, batch_size: int) -> Pace:
-    rows, total = (
-        job.train[: batch_limit.applied_to(min(batch_size, len(job.train)))],
-        torch.zeros((), device=best_device()),
-    )
-
-    def step(rate: object, *tensors: Tensor) -> None:
-        with precision(half_precision=True):
-            outputs = network(*tensors).float().sum()
-        outputs.backward()
-        total.copy_(outputs.detach())
-        network.zero_grad()
-
-    take_step = on_device(step, network.to(best_device()).train())
+    rows, device = job.train[: batch_limit.applied_to(min(batch_size, len(job.train)))], best_device()
 
     def train_once() -> None:
-        take_step(0, *batch(rows))
+        with precision(half_precision=True):
+            outputs = network.to(device).train()(*(tensor.to(device) for tensor in batch(rows)))
+        total = outputs.float().sum()
+        total.backward()
         total.item()  # Waits for an accelerator.
+        network.zero_grad()
 
     return Pace(
         seconds_for(job, train_once) / len(rows),

@@ -18,10 +18,9 @@ from torch.nn import functional
 
 from medalist.metrics.task import head_slices, total_width
 from medalist.training.batch_limit import batch_limit
-from medalist.training.devices import best_device, has_bfloat16, on_cpu, precision, to_device, within_memory
+from medalist.training.devices import best_device, has_bfloat16, precision, to_device, within_memory
 from medalist.training.job import CurvePoint, Job, curve_point
 from medalist.training.torch_optimiser import Muon, Optimiser
-from medalist.training.torch_steps import on_device
 
 Batcher = Callable[[np.ndarray], tuple[Tensor, ...]]
 """From rows of the view to the network's arguments."""
@@ -53,20 +52,16 @@ class Schedule:
     """Multipliers of the rate, for the parameters whose names contain the key."""
     prediction_cost: float = 0.4
     """The time to predict a row, as a share of the time to train on one."""
-    prediction_seconds: float = 0.0
-    """The least time to predict a row. On a GPU, predicting is often the slower of the two."""
     muon: Muon | None = None
     """Takes the parameters that it names away from AdamW."""
     lengths: np.ndarray | None = None
     """For each row of the view. Rows of like length share a batch, which saves most of the padding."""
-    prefetch: int = 0
-    """The threads that make the next batches, as pays where they are read from files or a GPU waits for them."""
+    prefetch: bool = False
+    """Make the next batches in a thread, as pays where they are read from files."""
     most_gradient: float | None = None
     """A larger gradient is scaled down to this norm."""
     own_loss: bool = False
     """The network is given its truth among the batch's tensors, and returns each row's loss."""
-    steady: bool = True
-    """Its batches have few shapes, so a GPU can record a step for each."""
 
 
 class Team:
@@ -110,43 +105,37 @@ def train(
 
     `stop` is given the number of steps done, after each, and ends the training early by returning True.
     """
-    network.to(best_device()).train()
+    device = best_device()
+    network.to(device).train()
     optimiser = Optimiser(
         network, schedule.learning_rate, schedule.weight_decay, schedule.rate_scales, schedule.muon, has_bfloat16()
     )
+    targets, weight = torch.tensor(job.targets, device=device), torch.tensor(job.weight, device=device).float()
     size = batch_limit.applied_to(min(schedule.batch_size * team.size, len(job.train)))
     most_steps = max(1, math.ceil(schedule.epochs * (len(job.train) // size)))
     curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
     prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
-
-    def learn(rate: float | Tensor, targets: Tensor, weight: Tensor, *arguments: Tensor) -> None:
-        with precision(schedule.half_precision):
-            outputs = network(*arguments)
-        if schedule.own_loss:
-            loss = (outputs * weight).mean()
-        else:
-            loss = _loss(outputs.float(), targets, weight, job, schedule.label_smoothing)
-        loss.backward()
-        team.average_gradients(network)
-        if schedule.most_gradient:
-            nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient)
-        optimiser.step(rate)
-
-    take_step = on_device(learn, network, schedule.steady and team.size == 1)
     curve: list[CurvePoint] = []
     progress, began = 0.0, 0.0
-    for step, tensors in enumerate(_batches(batch, job, size, schedule)):
+    for step, (rows, tensors) in enumerate(_batches(batch, job, size, schedule)):
         # The first step pays for one-off set-up, so the pace is measured after it.
         now = job.clock.elapsed()
         began = now if step <= 1 else began
         steps_left: float = most_steps - step
         if now > began and (step > 3 or now > job.clock.seconds / 2):
-            speed = (step - 1) / (now - began)
-            kept_steps = max(prediction_steps, schedule.prediction_seconds * job.rows_to_predict * speed)
-            steps_left = min(steps_left, (job.clock.seconds - now) * speed - kept_steps)
+            steps_left = min(steps_left, (job.clock.seconds - now) * (step - 1) / (now - began) - prediction_steps)
         progress += (1 - progress) / max(steps_left, 1)
-        rate = _rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1)
-        take_step(rate, *tensors)
+        with precision(schedule.half_precision):
+            outputs = network(*(tensor.to(device) for tensor in tensors))
+        if schedule.own_loss:
+            loss = (outputs * weight[rows]).mean()
+        else:
+            loss = _loss(outputs.float(), targets[rows], weight[rows], job, schedule.label_smoothing)
+        loss.backward()
+        team.average_gradients(network)
+        if schedule.most_gradient:
+            nn.utils.clip_grad_norm_(network.parameters(), schedule.most_gradient)
+        optimiser.step(_rate(progress, schedule.warm_up) if schedule.decays else min((step + 1) / RISING_STEPS, 1))
         if job.score and (progress * CURVE_POINTS >= len(curve) + 1 or steps_left <= 1):
             curve.append(_measure(network, plain_batch or batch, job, step + 1, schedule.half_precision))
             network.train()
@@ -173,7 +162,6 @@ def infer(
         return torch.cat([(head.softmax(-1) if count else head).mean(1) for count, head in heads], 1).cpu().numpy()
 
     predictions = np.empty((len(rows), total_width(class_counts)), np.float32)
-    batch_size = batch_size if on_cpu() else max(batch_size, PREDICTION_ROWS)
     for first in range(0, len(rows), batch_size):
         chunk = slice(first, first + batch_size)
         predictions[chunk] = np.vstack(within_memory(predicted, rows[chunk]))
@@ -188,17 +176,13 @@ def import_tensors(network: nn.Module, tensors: dict[str, np.ndarray]) -> None:
     network.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
 
 
-def _batches(batch: Batcher, job: Job[Any], size: int, schedule: Schedule) -> Iterator[tuple[Tensor, ...]]:
-    """Each step's targets, its weights and the network's arguments."""
-
-    def made(rows: np.ndarray) -> tuple[Tensor, ...]:
-        truth = torch.from_numpy(job.targets[rows]), torch.from_numpy(job.weight[rows]).float()
-        return tuple(map(to_device, (*truth, *batch(rows))))
-
+def _batches(
+    batch: Batcher, job: Job[Any], size: int, schedule: Schedule
+) -> Iterator[tuple[np.ndarray, tuple[Tensor, ...]]]:
     batches = map(team.own_rows, _shuffled_batches(job.train, size, job.seed, schedule.lengths))
-    with ThreadPoolExecutor(schedule.prefetch or 1) as pool:
-        mapped = partial(pool.map, buffersize=PREFETCHED_BATCHES * schedule.prefetch) if schedule.prefetch else map
-        yield from mapped(made, batches)
+    with ThreadPoolExecutor(1) as pool:
+        mapped = partial(pool.map, buffersize=PREFETCHED_BATCHES) if schedule.prefetch else map
+        yield from mapped(lambda rows: (rows, batch(rows)), batches)
 
 
 def _shuffled_batches(rows: np.ndarray, size: int, seed: int, lengths: np.ndarray | None) -> Iterator[np.ndarray]:

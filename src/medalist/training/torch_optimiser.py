@@ -48,7 +48,7 @@ class Optimiser:
         self._steps = {parameter: torch.zeros((), device=parameter.device) for parameter in trained}
 
     @torch.no_grad()
-    def step(self, pace: float | Tensor) -> None:
+    def step(self, pace: float) -> None:
         """Apply the gradients at `pace` times the peak rates, then clear them."""
         if self._muon:
             self._muon_step(self._muon.rate * pace, self._muon.momentum)
@@ -73,7 +73,7 @@ class Optimiser:
             for parameter in gradients:
                 parameter.grad = None
 
-    def _muon_step(self, rate: float | Tensor, momentum: float) -> None:
+    def _muon_step(self, rate: float, momentum: float) -> None:
         for parameter, velocity in self._momenta.items():
             if parameter.grad is None:
                 continue
@@ -83,7 +83,7 @@ class Optimiser:
             weight, direction = parameter.movedim(1, -1), direction.movedim(1, -1)
             update = _orthogonalised(direction.flatten(1), self._muon_precision)
             parameter.mul_(min(update.shape) ** 0.5 / parameter.norm())
-            weight.sub_(update.reshape(weight.shape).float() * rate)
+            weight.sub_(update.reshape(weight.shape).float(), alpha=rate)
             parameter.grad = None
 
 

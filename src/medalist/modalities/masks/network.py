@@ -49,12 +49,8 @@ class UNet(nn.Module):
             presence, present.float(), reduction="none"
         )
         # A mask that is thinner than a pixel here still has its strongest ones.
-        inside = (truth >= truth.amax(2, keepdim=True) / 2).float()
-        if pixels.is_cpu:
-            losses[present] += _lovasz(pixels[present], inside[present])
-        else:
-            # Sorting the empty masks too costs a GPU less than waiting to hear which they are.
-            losses += present * _lovasz(pixels.flatten(0, 1), inside.flatten(0, 1)).view_as(present)
+        inside = truth[present] >= truth[present].amax(1, keepdim=True) / 2
+        losses[present] += _lovasz(pixels[present], inside.float())
         return losses.mean(1)
 
 

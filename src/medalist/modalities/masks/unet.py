@@ -13,7 +13,7 @@ from medalist.modalities.masks.network import UNet, resized
 from medalist.modalities.masks.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
-from medalist.training.devices import best_device, on_cpu, precision, to_device, within_memory
+from medalist.training.devices import best_device, precision, to_device, within_memory
 from medalist.training.job import Fit, Job
 from medalist.training.pace import core_seconds
 
@@ -28,7 +28,7 @@ CROPPED_EPOCHS, SMALLEST_CROP = 10, 0.8
 MOST_LOPSIDED = 0.1
 """A class whose masks lie this much of the width off centre on average, as a left lung's do, has no mirror image."""
 ENCODER_RATE = 0.5
-PREDICTED_PIXELS, ACCELERATED_PIXELS = 400_000, 4_000_000
+PREDICTED_PIXELS = 400_000
 PREDICTION_COST = 1.1
 """Nearly twice what it usually is, since a unit that ends late is lost."""
 
@@ -74,7 +74,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     drawn_size = size if fine else (size[0] // 2, size[1] // 2)
 
     def batch(rows: np.ndarray) -> tuple[Tensor, ...]:
-        pair = [_pictures(view, rows), to_device(torch.from_numpy(view.true_planes(rows, truth, view.grid)))]
+        pair = [_pictures(view, rows), torch.from_numpy(view.true_planes(rows, truth, view.grid))]
         if crops and random.random() < 0.5:
             kept = np.ceil(random.uniform(SMALLEST_CROP, 1, 2) * view.grid).astype(int)
             top, left = random.integers(view.grid - kept + 1)
@@ -99,13 +99,10 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
 
 @torch.no_grad()
 def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
-    network, step = (
-        weights.network.eval(),
-        1 + (PREDICTED_PIXELS if on_cpu() else ACCELERATED_PIXELS) // math.prod(weights.size),
-    )
+    network, step = weights.network.eval(), 1 + PREDICTED_PIXELS // math.prod(weights.size)
 
     def fields_of(some: np.ndarray) -> Tensor:
-        pictures = resized(_pictures(view, some), weights.size)
+        pictures = to_device(resized(_pictures(view, some), weights.size))
         with precision(half_precision=True):
             presence, pixels = network.logits(pictures)
             if weights.mirrors:
@@ -118,7 +115,7 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
 
 
 def _pictures(view: View, rows: np.ndarray) -> Tensor:
-    return to_device(torch.from_numpy(view.pixels[rows])).permute(0, 3, 1, 2).float()
+    return torch.from_numpy(view.pixels[rows]).permute(0, 3, 1, 2).float()
 
 
 def _sized(grid: tuple[int, int], affordable: float, side: int | None) -> tuple[tuple[int, int], bool]:

@@ -15,7 +15,7 @@ from medalist.modalities.signals import SOUND_ENCODER
 from medalist.modalities.signals.sources.origins import origins
 from medalist.modalities.signals.sources.sound import headers, loudest, read_sound
 from medalist.storage import spilled_array
-from medalist.training.devices import best_device, on_cpu, precision, within_memory
+from medalist.training.devices import best_device, precision, within_memory
 from medalist.training.pretrained.loading import UnusableEncoder, load_model
 from medalist.training.pretrained.running import Summary, encoded
 
@@ -23,7 +23,7 @@ RATE = 16_000
 FEWEST_SECONDS, MOST_SECONDS = 0.5, 30
 MARGIN = 1.2
 """On the usual length of a clip, as an encoder hears the end of a sound best with some silence after it."""
-BATCH_SECONDS, ACCELERATED_BATCH_SECONDS = 24, 240
+BATCH_SECONDS = 24
 SAMPLED_ROWS, TIMED_ROWS, MOST_TIMED_SECONDS = 64, 16, 3
 COMPONENTS = 24
 """That the table reads."""
@@ -99,8 +99,7 @@ class _Encoder:
     def embed(self, paths: list[str | None], samples: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
         """The vectors, and which files could not be read."""
         vectors, broken = spilled_array(len(paths), self._width), np.ones(len(paths), np.bool_)
-        seconds = BATCH_SECONDS if on_cpu() else ACCELERATED_BATCH_SECONDS
-        size = max(min(seconds * RATE // samples, len(paths) // threads), 1)
+        size = max(min(BATCH_SECONDS * RATE // samples, len(paths) // threads), 1)
 
         def embed_batch(first: int) -> None:
             sounds = enumerate(map(read_sound, paths[first : first + size]), first)

@@ -13,7 +13,7 @@ def head_families(view: str) -> list[Family]:
             views=(view,),
             module=f"{__package__}.kernel_head",
             about="Kernel ridge regression on a pretrained encoder's vectors",
-            # Its view is then made where the encoder runs, before other networks start.
+            # It then takes its turn where the encoder runs, and its view is made before other networks start.
             runtime="torch",
             gpu=True,
             memory=lambda situation, view: KERNEL_BYTES_A_PAIR * min(situation.train_count, MOST_KERNEL_ROWS) ** 2,

@@ -1,16 +1,14 @@
 """Kernel ridge regression on a frozen encoder's vectors: one linear system serves every class and head."""
 
-import os
 from functools import partial
 from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
+from scipy.linalg import cho_factor, cho_solve
 
 from medalist.features.view import Embedding
-from medalist.registry import imported
 from medalist.storage import row_chunks
-from medalist.training.batch_limit import batch_limit
 from medalist.training.bounds import Count, Positive
 from medalist.training.job import Fit, Job, choose_stage
 from medalist.training.pretrained.heads import MOST_KERNEL_ROWS
@@ -41,18 +39,18 @@ class Weights(Struct, frozen=True):
     sharpness: float = USUAL_SHARPNESS
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
-        scorer, count = _algebra().scorer(self.support, self.duals), len(self.support)
-        chunks = (vectors[chunk, : len(self.centre)] for chunk in row_chunks(len(vectors), count // 2 + 1))
-        return self.mean + np.vstack([scorer((each - self.centre) * self.scale) for each in chunks])
+        support = self.support.astype(np.float32)
+        chunks = (vectors[chunk, : len(self.centre)] for chunk in row_chunks(len(vectors), len(support) // 2 + 1))
+        return self.mean + np.vstack(
+            [_kernel((each - self.centre) * self.scale, support) @ self.duals for each in chunks]
+        )
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         return read_heads(scores, self.class_counts, self.sharpness)
 
 
 def fit(job: Job[Any], settings: Settings) -> Fit[Weights]:
-    rows = np.random.default_rng(job.seed).permutation(job.train)[
-        : batch_limit.applied_to(min(settings.most_rows, len(job.train)))
-    ]
+    rows = np.random.default_rng(job.seed).permutation(job.train)[: settings.most_rows]
     vectors = job.view.vectors[rows, : job.view.last_layer if settings.last_layer else None].astype(np.float32)
     count = _affordable_rows(job, vectors)
     rows, vectors = rows[:count], vectors[:count]
@@ -61,18 +59,19 @@ def fit(job: Job[Any], settings: Settings) -> Fit[Weights]:
         spread, spread, np.inf
     )
     support = ((vectors - centre) * scale).astype(np.float16)
-    goal = spread_targets(job, rows)
-    mean = goal.mean(0)
+    goal, points = spread_targets(job, rows), support.astype(np.float32)
+    gram, mean = _kernel(points, points), goal.mean(0)
 
-    def solved(*ridges: float) -> np.ndarray:
-        penalties = [ridge / job.weight[rows].clip(1e-3, 5) for ridge in ridges]
-        return np.hstack(list(_algebra().duals(support, goal - mean, penalties)))
+    def solved(ridge: float) -> np.ndarray:
+        system = gram.copy()
+        system[np.diag_indices(len(rows))] += ridge / job.weight[rows].clip(1e-3, 5)
+        return cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), goal - mean, check_finite=False)
 
     if not len(job.valid):
         duals = solved(job.chosen.get("ridge", RIDGES[0]))
         sharpness = job.chosen.get("sharpness", USUAL_SHARPNESS)
         return Fit(Weights(centre, scale, support, duals, mean, job.class_counts, sharpness))
-    duals = solved(*RIDGES)
+    duals = np.hstack([solved(ridge) for ridge in RIDGES])
     together = Weights(centre, scale, support, duals, np.tile(mean, len(RIDGES)), job.class_counts)
     scores = np.hsplit(together.scores(job.view.vectors[job.valid]), len(RIDGES))
     tuned = [choose_sharpness(job, partial(read_heads, each, job.class_counts), USUAL_SHARPNESS) for each in scores]
@@ -86,17 +85,15 @@ def predict(weights: Weights, view: Embedding, rows: np.ndarray) -> np.ndarray:
     return weights.predictions(np.vstack([weights.scores(view.vectors[rows[chunk]]) for chunk in chunks]))
 
 
-def _has_gpu() -> bool:
-    """Every worker is told its own. Asking torch would cost one with none the import."""
-    return bool(os.environ.get("CUDA_VISIBLE_DEVICES"))
-
-
-def _algebra() -> Any:
-    return imported(f"{__package__}.kernel_algebra{'_gpu' * _has_gpu()}")
+def _kernel(points: np.ndarray, support: np.ndarray) -> np.ndarray:
+    exponents = points @ support.T
+    exponents -= np.einsum("ij,ij->i", points, points)[:, None] / 2
+    exponents -= np.einsum("ij,ij->i", support, support) / 2
+    return np.exp(exponents, out=exponents)
 
 
 def _affordable_rows(job: Job[Any], vectors: np.ndarray) -> int:
-    if len(vectors) <= FEWEST_ROWS or _has_gpu():
+    if len(vectors) <= FEWEST_ROWS:
         return len(vectors)
     began, sample = job.clock.elapsed(), vectors[:TIMED_ROWS]
     _ = sample @ vectors[:FEWEST_ROWS].T

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
 from medalist.modalities.pictures.models.warps import fixed_warps, random_warps
-from medalist.training import torch_loop
 from medalist.training.bounds import Count, Fraction, Positive
 from medalist.training.devices import on_cpu
 from medalist.training.job import CurvePoint, Job
@@ -88,9 +87,8 @@ def train_augmented(
         epochs=settings.epochs,
         label_smoothing=settings.label_smoothing,
         half_precision=True,
-        prefetch=prefetch or (0 if on_cpu() else job.threads // torch_loop.team.size),
+        prefetch=prefetch,
         prediction_cost=max(pace.predicting / pace.training, 0.25) * len(test_warps) * PREDICTION_MARGIN,
-        prediction_seconds=0 if on_cpu() else pace.predicting * len(test_warps) * PREDICTION_MARGIN,
     )
 
     def warped(rows: np.ndarray) -> tuple[Tensor]:
@@ -108,7 +106,8 @@ def predict_augmented(
     batch_rows: int = 128,
 ) -> np.ndarray:
     # Small batches keep a layer's output in the processor's cache.
-    views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, batch_rows) for warp in test_warps)
+    size = batch_rows if on_cpu() else 4 * batch_rows
+    views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size) for warp in test_warps)
     return reduce(np.add, views) / len(test_warps)
 
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from medalist.modalities.pictures.models.warps import terms
 from medalist.modalities.pictures.picture_view import PictureView, Size
-from medalist.training.devices import best_device, on_cpu, to_device
+from medalist.training.devices import best_device
 
 CELLS = 7
 DIRECTIONS = 8
@@ -47,7 +47,7 @@ class PictureReader:
 
 def warped_pictures(view: PictureView, rows: np.ndarray, warps: np.ndarray, *_: object, size: Size) -> Tensor:
     pictures = resized_pictures(view, rows, size)
-    coefficients = to_device(torch.from_numpy(warps)).transpose(1, 2).flatten(0, 1)
+    coefficients = torch.from_numpy(warps).to(pictures.device).transpose(1, 2).flatten(0, 1)
     with torch.autocast(pictures.device.type, enabled=False):
         grid = (coefficients @ _grid_terms(size)).view(len(rows), 2, *size).permute(0, 2, 3, 1)
     # MPS has no border padding.
@@ -58,7 +58,7 @@ def warped_pictures(view: PictureView, rows: np.ndarray, warps: np.ndarray, *_: 
 def jittered(pictures: Tensor, random: np.random.Generator, strength: float) -> Tensor:
     """As under other light. Hues stay, since they may be the answer."""
     factors = torch.from_numpy(random.lognormal(0, LIGHT * strength, (3, len(pictures), 1, 1, 1))).float()
-    brightness, contrast, saturation = to_device(factors)
+    brightness, contrast, saturation = factors.to(pictures.device)
     grey = pictures.mean(1, keepdim=True)
     middle = grey.mean((2, 3), keepdim=True)
     return (brightness * (middle + contrast * (grey - middle + saturation * (pictures - grey)))).clamp(0, 1)
@@ -71,11 +71,9 @@ def channels_last(pictures: Tensor) -> Tensor:
 
 def resized_pictures(view: PictureView, rows: np.ndarray, size: Size) -> Tensor:
     pictures = torch.from_numpy(view.pictures(rows, max(size))).permute(0, 3, 1, 2)
-    # Only a CPU resizes bytes.
-    pictures = pictures if on_cpu() else to_device(pictures).float()
     if pictures.shape[2:] != size:
         pictures = functional.interpolate(pictures, size, mode="bilinear", antialias=True)
-    return pictures / 255
+    return pictures.to(best_device()) / 255
 
 
 def _directed_gradients(grey: Tensor) -> Tensor:

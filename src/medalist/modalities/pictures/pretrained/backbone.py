@@ -26,8 +26,6 @@ from medalist.training.pretrained.loading import UnusableEncoder
 from medalist.training.torch_loop import Schedule, infer, start, train
 
 SIDES = (64, 96, 128, 160, 192, 224, 288, 384)
-ACCELERATED_TIMED_SIDE = 160
-"""A GPU takes nearly as long for smaller pictures, which would overstate the cost of large ones."""
 FEWEST_TUNING_EPOCHS = 2
 WISHED_EPOCHS = 5
 CPU_FROZEN_SHARE = 0.6
@@ -139,13 +137,13 @@ def _affordable_size(job: Job[PictureView], settings: Settings, network: Network
         network.load_state_dict(statistics, strict=False)
         return pace
 
-    timed = settings.side or (SIDES[0] if on_cpu() else ACCELERATED_TIMED_SIDE)
-    pace, size = pace_at(timed), network.size_for((height, width), timed)
+    side = settings.side or SIDES[0]
+    pace, size = pace_at(side), network.size_for((height, width), side)
     if settings.side or network.fixed_size:
         return size, pace
     largest = math.sqrt(math.prod(size) * pace.rows_to_train(job) / (WISHED_EPOCHS * len(job.train)))
     side = max((side for side in SIDES if side <= min(largest, 2 * max(height, width))), default=SIDES[0])
-    return network.size_for((height, width), side), pace if side == timed else pace_at(side)
+    return network.size_for((height, width), side), pace if side == SIDES[0] else pace_at(side)
 
 
 def _train_head(job: Job[PictureView], network: Network, inputs: augmented.Inputs, pace: Pace) -> None:

@@ -7,7 +7,6 @@ comes near to encoding every picture large, at a fraction of the cost.
 import math
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +19,11 @@ from medalist.modalities.pictures.pretrained.photo_view import Photos
 from medalist.modalities.pictures.pretrained.photos import vectors_of
 from medalist.training import torch_loop
 from medalist.training.bounds import Positive, Share
-from medalist.training.devices import on_cpu
 from medalist.training.job import Fit, Job, row_losses
 from medalist.training.pretrained import kernel_head
 from medalist.training.pretrained.running import encoded
 from medalist.training.readout import choose_sharpness, read_heads
 
-ACCELERATED_ROWS = 32
 LEAST_MARGIN = 1e-6
 MOST_MISTAKES = 0.3
 """For each row in doubt. With more, size is not why pictures are mistaken, and none is looked at again."""
@@ -95,14 +92,12 @@ def _closer(view: Photos, rows: np.ndarray, zoom: float) -> np.ndarray:
     size = encoder.size_for(view.size, zoom * math.sqrt(math.prod(view.size)))
     assert files
 
-    def closer(some: np.ndarray) -> np.ndarray:
-        """Every batch is filled to one size, or a vector would differ a little with the other rows."""
-        pixels = files.decoded(some, size)[np.arange(count) % len(some)]
-        return vectors_of(encoder, pixels, size)[0][: len(some)].astype(np.float16)
+    def alone(row: int) -> np.ndarray:
+        """In a batch, its vector would differ a little with the other rows."""
+        return vectors_of(encoder, files.decoded(np.array([row]), size), size)[0].astype(np.float16)
 
-    new, count = [row for row in rows.tolist() if row not in seen], 1 if on_cpu() else ACCELERATED_ROWS
-    batches = [np.array(new[first : first + count]) for first in range(0, len(new), count)]
-    seen |= zip(new, chain.from_iterable(encoded(closer, batches, torch.get_num_threads())), strict=True)
+    new = [row for row in rows.tolist() if row not in seen]
+    seen |= zip(new, encoded(alone, new, torch.get_num_threads()), strict=True)
     return np.vstack([seen[row] for row in rows.tolist()])
 
 

@@ -14,7 +14,6 @@ from medalist.modalities.signals.models.varied_sound import varied_sound
 from medalist.modalities.signals.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
-from medalist.training.devices import to_device
 from medalist.training.job import Fit, Job
 
 SAMPLED_ROWS = 512
@@ -97,7 +96,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
 
     def batch(rows: np.ndarray) -> tuple[Tensor]:
         if view.is_sound:
-            return (varied_sound(to_device(*plain(rows)), settings.augment, job.class_counts),)
+            return (varied_sound(*plain(rows), settings.augment, job.class_counts),)
         if not (settings.augment and may_vary(view, job.class_counts)):
             return plain(rows)
         kept = round((1 - CROP * settings.augment) * view.steps.shape[2])

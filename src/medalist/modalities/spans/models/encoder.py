@@ -15,7 +15,7 @@ from medalist.modalities.spans.models.sampling import obvious_groups
 from medalist.modalities.spans.view import View
 from medalist.training import torch_loop
 from medalist.training.bounds import Count, Positive
-from medalist.training.devices import best_device, on_cpu, precision, to_device, within_memory
+from medalist.training.devices import best_device, precision, to_device, within_memory
 from medalist.training.job import Fit, Job
 from medalist.training.pace import core_seconds
 from medalist.training.pretrained import tuning
@@ -28,7 +28,7 @@ CORE_SECONDS_A_WEIGHT = 7e-10
 """To train one layer on one token, for each of its width squared."""
 FEWEST_LAYERS, FEWEST_EPOCHS = 3, 2
 """With less training, fewer layers do better."""
-PREDICTED_WINDOWS, ACCELERATED_WINDOWS = 32, 256
+PREDICTED_WINDOWS = 32
 PREDICTION_COST = 0.6
 """Nearly twice what it usually is, since a unit that ends late is lost."""
 
@@ -109,11 +109,11 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     network, offsets = weights.network, offsets_of(view.counts[rows])
     odds = np.full((offsets[-1], 2), IMPOSSIBLE, np.float32)
     whole, order = np.isin(view.groups[rows], weights.skipped), np.argsort(view.counts[rows], kind="stable")
-    order, size = order[~whole[order]], PREDICTED_WINDOWS if on_cpu() else ACCELERATED_WINDOWS
-    for some in (order[first : first + size] for first in range(0, len(order), size)):
+    order = order[~whole[order]]
+    for some in (order[first : first + PREDICTED_WINDOWS] for first in range(0, len(order), PREDICTED_WINDOWS)):
         windows = [(at, each) for at, own in zip(some, network.windows(view, rows[some]), strict=True) for each in own]
-        for first in range(0, len(windows), size):
-            owners, batch = zip(*windows[first : first + size], strict=True)
+        for first in range(0, len(windows), PREDICTED_WINDOWS):
+            owners, batch = zip(*windows[first : first + PREDICTED_WINDOWS], strict=True)
             logits = _logits(network, batch)
             # Windows compare by how far each prefers a piece to "not here".
             for at, window, own in zip(owners, batch, logits - logits[:, :1], strict=True):

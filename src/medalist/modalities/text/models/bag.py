@@ -87,7 +87,6 @@ def fit(job: Job[Ngrams], settings: Settings) -> Fit[Weights]:
         settings.weight_decay,
         0.01,
         rate_scales={"head": settings.head_rate},
-        steady=False,
     )
     torch_loop.train(network, batch, job, schedule, stop=stop)
     curve = [CurvePoint((at + 1) * per_round, None, loss) for at, loss in enumerate(losses)]

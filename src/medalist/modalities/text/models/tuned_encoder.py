@@ -81,7 +81,7 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
     torch_loop.start(job)
     network = Tuned(settings.pretrained, total_width(job.class_counts), job.view.paired)
     tuning.drop_dropout_on_a_cpu(network)
-    most_tokens, epochs, pace = _affordable(job, settings, network)
+    most_tokens, epochs = _affordable(job, settings, network)
     if epochs < settings.epochs:
         tuning.freeze_below(network.encoder.model, HURRIED_FROZEN_SHARE if epochs > 1 else RUSHED_FROZEN_SHARE)
     rows = np.union1d(job.train, job.valid)
@@ -101,7 +101,6 @@ def fit(job: Job[View], settings: Settings) -> Fit[Weights]:
         half_precision=True,
         rate_scales={"answer": HEAD_RATE / rate, "likeness": LIKENESS_RATE / rate},
         prediction_cost=0.58,
-        prediction_seconds=0 if on_cpu() else pace.predicting,
         lengths=lengths,
         most_gradient=1.0,
     )
@@ -125,8 +124,8 @@ def predict(weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
     return np.vstack(list(encoded(inferred, batches, torch.get_num_threads())))[np.concatenate(batches).argsort()]
 
 
-def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int, float, Pace]:
-    """How many tokens of a text to read, the epochs that the time then allows, and the pace that was timed."""
+def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int, float]:
+    """How many tokens of a text to read, and the epochs that the time then allows."""
     texts = job.view.texts(job.train[:: 1 + len(job.train) // SAMPLED_ROWS])
     lengths = network.encoder.tokenise(texts, MOST_TOKENS, network.paired).lengths
     rows, tokens = TIMED_ON_A_CPU if on_cpu() else TIMED_ELSEWHERE
@@ -142,4 +141,4 @@ def _affordable(job: Job[View], settings: Settings, network: Tuned) -> tuple[int
     limit = settings.most_tokens or max(
         (each for each in TOKEN_LIMITS if epochs(each) >= enough > 0), default=TOKEN_LIMITS[0]
     )
-    return limit, epochs(limit), pace
+    return limit, epochs(limit)
