@@ -14,6 +14,7 @@ from medalist.diagnostics.finding import Finding
 from medalist.engine.execution.gpus import GpuTrials
 from medalist.engine.execution.orders import Prepare
 from medalist.engine.execution.workers import LocalWorkers, Workers
+from medalist.engine.folder.pruning import drop_unread_weights
 from medalist.engine.folder.store import RunFolder
 from medalist.engine.scheduling.follow_ups import FollowUps
 from medalist.engine.scheduling.progress import Progress
@@ -51,6 +52,7 @@ class Request:
     cluster: str | None = None
     ranks: int | None = None
     pretrained: Pretrained = field(default_factory=Pretrained)
+    all_folds: bool = False
     gpu_trials: GpuTrials = field(default_factory=GpuTrials)
 
 
@@ -116,9 +118,11 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         {view: name for view in folder.built_views() if (name := folder.load_notes(view).encoder)},
     )
     encoders = encoder_decisions(plan, situation)
+    unused = list(plan.lead.decisions) if plan.lead else []
     recipes, left_out = within_capacity(plan.recipes, situation, math.inf if request.cluster else memory_limit())
     plan = replace(plan, recipes=placed(recipes, situation, workers.machines, request.ranks))
     workers.run_all(_settings_checks(options))
+    continues = folder.is_finished()
     with (
         session.opened(folder, request.began, request.cpus) as publisher,
         Progress(request.deadline, request.quiet) as progress,
@@ -126,8 +130,13 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         workers.log = folder.path / "workers.log"
         for decision in encoders:
             progress.say(str(decision))
-        queue = WorkQueue(folder, problem, workers.machines, request.models, time.monotonic, plan.needs)
+        queue = WorkQueue(
+            folder, problem, workers.machines, request.models, time.monotonic, plan.needs, request.all_folds, seconds
+        )
         queue.extend(plan.opening, plan.held_weight)
+        # An interrupted call's plan comes before further folds.
+        if continues or request.all_folds:
+            queue.finish_folds(request.deadline - time.monotonic())
         # The first view is built while the first submission is written.
         if order := queue.next_order([], request.deadline - time.monotonic()):
             workers.submit(order)
@@ -140,7 +149,7 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
         publisher.note(
             failures={},
             findings=findings + lacking + unusable,
-            decisions=publisher.record.decisions + encoders + left_out,
+            decisions=publisher.record.decisions + encoders + unused + left_out,
         )
         session.empty_rows()
         follow_ups = FollowUps(queue, seconds, options.settings, session.learns_from_test, request.fixed_plan)
@@ -152,3 +161,5 @@ def _train_on(workers: Workers, session: Session, request: Request, folder: RunF
             stopped_early=is_early and follow_ups.gained_nothing and not queue.starved(),
             starved=queue.starved(),
         )
+        if not request.fixed_plan:
+            drop_unread_weights(folder, [name for name, entry in queue.entries.items() if entry.stop == "useless"])

@@ -15,7 +15,7 @@ from medalist.competition.attachments.index import CLASS_COLUMN
 from medalist.errors import InputError
 from medalist.files.download import File
 from medalist.files.names import HALF_WORDS, listing, plain, unused_name, words
-from medalist.files.streams import Stream, file_stream, frame_stream, row_size, table_stream
+from medalist.files.streams import MEASURED_ROWS, Stream, file_stream, frame_stream, row_size, table_stream
 from medalist.files.tables import Table, cleaned
 
 SMALL_COST = 32e6
@@ -24,6 +24,7 @@ CELL_COST = 4
 MOST_RUNS = 4000
 _FEWEST_RUNS_A_FILE = 16
 _MOST_COMPRESSION = 30
+_MEASURED_FILES = 12
 _FILLER_WORDS = {"data", "set", "dataset", "x", "features", "values", "public"}
 
 Keep = Callable[[Table], pl.Series]
@@ -70,8 +71,14 @@ class TableSource:
     @cached_property
     def extent(self) -> Extent:
         rows = float(np.minimum(self._row_counts, self.most_rows or np.inf).sum())
-        size, columns = row_size(self._streams[len(self._streams) // 2])
+        # The rows of one class may be several times as long as another's.
+        measured = [row_size(stream) for stream in self._streams[:: 1 + len(self._streams) // _MEASURED_FILES]]
+        size, columns = float(np.mean([size for size, _ in measured])), measured[len(measured) // 2][1]
         return Extent(rows, rows * size, rows * (size + CELL_COST * len(columns)), columns)
+
+    @property
+    def first_rows(self) -> Table:
+        return self._streams[0].head(MEASURED_ROWS)
 
     @cached_property
     def is_large(self) -> bool:
