@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import nn
 
+from medalist.training.batch_limit import batch_limit
+from medalist.training.devices import best_device, on_cpu, precision
 from medalist.training.job import Job
 from medalist.training.pretrained.speed import usual_cores
-from medalist.training.torch_loop import Batcher, best_device, infer, precision
+from medalist.training.torch_loop import Batcher, infer
 
 
 class Pace(NamedTuple):
@@ -24,11 +26,11 @@ class Pace(NamedTuple):
 
 def core_seconds(job: Job[Any]) -> float:
     """What its time is worth, for a network that sizes itself before it starts."""
-    return usual_cores(job.threads, best_device().type != "cpu") * job.clock.seconds
+    return usual_cores(job.threads, not on_cpu()) * job.clock.seconds
 
 
 def measure_pace(job: Job[Any], network: nn.Module, batch: Batcher, batch_size: int) -> Pace:
-    rows, device = job.train[:batch_size], best_device()
+    rows, device = job.train[: batch_limit.applied_to(min(batch_size, len(job.train)))], best_device()
 
     def train_once() -> None:
         with precision(half_precision=True):

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from medalist.metrics.task import head_slices, total_width
+from medalist.training.batch_limit import batch_limit
+from medalist.training.devices import best_device, has_bfloat16, precision, to_device, within_memory
 from medalist.training.draws import Draw, draws
 from medalist.training.job import CurvePoint, Job, curve_point
 from medalist.training.torch_checkpoints import Memory, Training
@@ -94,23 +96,6 @@ class Team:
 team = Team()
 
 
-@cache
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
-@cache
-def has_bfloat16() -> bool:
-    if best_device().type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    abilities = torch.cpu.get_capabilities()
-    return best_device().type == "cpu" and bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
-
-
-def precision(half_precision: bool) -> torch.autocast:
-    return torch.autocast(best_device().type, torch.bfloat16, enabled=half_precision and has_bfloat16())
-
-
 def start(job: Job[Any]) -> None:
     """Call before making a network, whose first weights are drawn by chance."""
     torch.manual_seed(job.seed)
@@ -140,7 +125,7 @@ def train(
     optimiser = Optimiser(
         network, schedule.learning_rate, schedule.weight_decay, schedule.rate_scales, schedule.muon, has_bfloat16()
     )
-    size = min(schedule.batch_size * team.size, len(job.train))
+    size = batch_limit.applied_to(min(schedule.batch_size * team.size, len(job.train)))
     curve_rows = sum(min(len(rows), CURVE_ROWS) for rows in (job.train, job.valid)) if job.score else 0
     prediction_steps = schedule.prediction_cost * (job.rows_to_predict + curve_rows) * team.size / size
     memory = memory or Memory()
@@ -196,16 +181,18 @@ def infer(
     batch_size: int = PREDICTION_ROWS,
 ) -> np.ndarray:
     """Probabilities and numbers for `rows`."""
-    device = best_device()
-    network.to(device).eval()
+    network.to(best_device()).eval()
+
+    def predicted(some: np.ndarray) -> np.ndarray:
+        with torch.no_grad(), precision(half_precision):
+            outputs = _with_members(network(*map(to_device, batch(some)))).float()
+        heads = zip(class_counts, (outputs[..., columns] for columns in head_slices(class_counts)), strict=True)
+        return torch.cat([(head.softmax(-1) if count else head).mean(1) for count, head in heads], 1).cpu().numpy()
+
     predictions = np.empty((len(rows), total_width(class_counts)), np.float32)
     for first in range(0, len(rows), batch_size):
         chunk = slice(first, first + batch_size)
-        with torch.no_grad(), precision(half_precision):
-            outputs = _with_members(network(*(tensor.to(device) for tensor in batch(rows[chunk])))).float()
-        for count, columns in zip(class_counts, head_slices(class_counts), strict=True):
-            head = outputs[..., columns].softmax(-1) if count else outputs[..., columns]
-            predictions[chunk, columns] = head.mean(1).cpu().numpy()
+        predictions[chunk] = np.vstack(within_memory(predicted, rows[chunk]))
     return predictions
 
 

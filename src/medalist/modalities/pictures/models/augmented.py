@@ -13,10 +13,11 @@ from torch import Tensor, nn
 from medalist.modalities.pictures.models.mirror import mirroring_keeps_targets
 from medalist.modalities.pictures.models.warps import fixed_warps, random_warps
 from medalist.training.bounds import Count, Fraction, Positive
+from medalist.training.devices import on_cpu
 from medalist.training.draws import epoch_rows
 from medalist.training.job import CurvePoint, Job
 from medalist.training.pace import Pace, measure_pace
-from medalist.training.torch_loop import Batcher, Schedule, Streaming, best_device, infer, train
+from medalist.training.torch_loop import Batcher, Schedule, Streaming, infer, train
 from medalist.training.torch_optimiser import Muon
 
 MOST_EPOCHS = 300
@@ -51,7 +52,7 @@ def pace_of(job: Job[Any], settings: AugmentedSettings, network: nn.Module, inpu
 
 
 def batch_size(job: Job[Any], settings: AugmentedSettings) -> int:
-    largest = 128 * math.isqrt(job.threads) if best_device().type == "cpu" else 512
+    largest = 128 * math.isqrt(job.threads) if on_cpu() else 512
     return settings.batch_size or min(max(len(job.train) // 16, 32), largest)
 
 
@@ -112,7 +113,7 @@ def predict_augmented(
     batch_rows: int = 128,
 ) -> np.ndarray:
     # Small batches keep a layer's output in the processor's cache.
-    size = batch_rows if best_device().type == "cpu" else 4 * batch_rows
+    size = batch_rows if on_cpu() else 4 * batch_rows
     views = (infer(network, fixed_batcher(inputs, warp), rows, class_counts, True, size) for warp in test_warps)
     return reduce(np.add, views) / len(test_warps)
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from medalist.modalities.pictures.models.warps import terms
 from medalist.modalities.pictures.picture_view import PictureView, Size
-from medalist.training.torch_loop import best_device
+from medalist.training.devices import best_device
 
 CELLS = 7
 DIRECTIONS = 8

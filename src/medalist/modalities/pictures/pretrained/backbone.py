@@ -19,11 +19,12 @@ from medalist.modalities.pictures.models.warps import cropped, fixed_warps
 from medalist.modalities.pictures.picture_view import LONGEST_SIDE, PictureView, Size
 from medalist.modalities.pictures.pretrained.encoder import PictureEncoder
 from medalist.training.bounds import Count, Positive
+from medalist.training.devices import on_cpu
 from medalist.training.job import Fit, Job
 from medalist.training.pace import Pace
 from medalist.training.pretrained import tuning
 from medalist.training.pretrained.loading import UnusableEncoder
-from medalist.training.torch_loop import Schedule, best_device, infer, start, train
+from medalist.training.torch_loop import Schedule, infer, start, train
 
 SIDES = (64, 96, 128, 160, 192, 224, 288, 384)
 FEWEST_TUNING_EPOCHS = 2
@@ -82,7 +83,7 @@ def fit(job: Job[PictureView], settings: Settings) -> Fit[Weights]:
     start(job)
     network = Network(settings.model, total_width(job.class_counts), augmented.dropout(job, settings))
     has_batch_norm = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-    if best_device().type == "cpu" and not has_batch_norm:
+    if on_cpu() and not has_batch_norm:
         tuning.freeze_below(network.encoder, CPU_FROZEN_SHARE)
     size, pace = _affordable_size(job, settings, network)
     inputs = _inputs(job.view, size)
