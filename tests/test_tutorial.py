@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from contests import medalist_command
 
 TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
