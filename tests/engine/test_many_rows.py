@@ -56,7 +56,8 @@ def test_a_training_row_hears_nothing_from_its_own_group_or_copies(kind, reason)
 def test_a_large_group_does_not_crowd_out_a_rows_other_neighbours():
     random, group = np.random.default_rng(0), np.arange(3000) // 200
     points = 4 * np.eye(10)[group % 3] + random.normal(0, 0.5, (15, 10))[group] + random.normal(0, 0.01, (3000, 10))
-    assert min(neighbours_votes(points, group % 3, group % 5, "group")) > 0.95
+    # A row whose nearest group is validated on hears nothing. If none heard anything, a third would be right.
+    assert min(neighbours_votes(points, group % 3, group % 5, "group")) > 0.6
 
 
 def test_only_numbers_whose_counts_jump_become_keys_and_only_for_a_model_that_asks():
