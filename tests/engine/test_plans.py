@@ -146,3 +146,12 @@ def test_named_models_feed_the_boosters_named_with_them():
     assert {recipe.family for recipe in recipes if recipe.inputs == ("sentence",)} == {"lightgbm", "catboost"}
     recipes = plan("number", sides=NAMES, named=("linear", "catboost")).recipes
     assert {recipe.inputs for recipe in recipes if recipe.family == "catboost"} == {("linear-names",)}
+
+
+@pytest.mark.parametrize(("seconds", "has_second_layer"), [(600, False), (6000, True)])
+def test_a_first_layer_is_paid_for_only_where_the_second_will_run(seconds, has_second_layer):
+    schema = Schema("train", tuple(Column(f"c{at}", "number", "") for at in range(20)))
+    task = Task((Head("y", tuple("abcdef")),), "logloss")
+    recipes = make_plan(Situation(schema, task, 50_000, 10_000, 5, seconds, 2), {}, []).recipes
+    assert any(recipe.nested for recipe in recipes) == has_second_layer
+    assert any(recipe.inputs and not recipe.claim.spare for recipe in recipes) == has_second_layer

@@ -81,14 +81,15 @@ def grown(plan: list[Recipe], situation: Situation, affordable: float) -> list[R
         return plan
     growth = 4 if situation.core_seconds >= VERY_LONG_CORE_SECONDS else 2
     plan = [structs.replace(recipe, settings=recipe.settings | _larger(recipe, growth)) for recipe in plan]
-    if not _is_plain_table(situation) or situation.named:
+    # A nested model is trained several times in each fold, and starves where the time is not ample.
+    if not _is_plain_table(situation) or situation.named or affordable < AMPLE_BOOSTS:
         return plan
     first_layer = [
         structs.replace(recipe, name=f"{recipe.name}-nested", nested=True, refit="beside").claiming(spare=False)
         for recipe in plan
         if recipe.name in {"network", "forest"}
     ]
-    lead = next((recipe for recipe in plan if recipe.family == "lightgbm"), None)
+    lead = next((recipe for recipe in plan if recipe.family == "lightgbm" and not recipe.claim.spare), None)
     if lead is None:
         return plan
     inputs = tuple(recipe.name for recipe in first_layer)
