@@ -32,10 +32,7 @@ View = Neighbours
 
 
 def build(source: Source) -> Built[State, View]:
-    columns = source.schema.names("number")
-    numbers = _numbers(columns, source.rows)[: source.train_count]
-    scaling = learn_scaling(numbers)
-    state = source.stored or State(columns, scaling, _points(scaling, numbers).astype(np.float16))
+    state = source.stored or _learned(source)
     parts = source.folds.parts if source.folds.relates_rows else None
     return Built(state, transform(state, source.rows, source.threads, parts))
 
@@ -58,6 +55,13 @@ def transform(state: State, rows: Rows, threads: int = 1, parts: np.ndarray | No
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(search, range(0, len(points), SEARCHED_ROWS)))
     return View(nearest, likeness)
+
+
+def _learned(source: Source) -> State:
+    columns = source.schema.names("number")
+    numbers = _numbers(columns, source.rows)[: source.train_count]
+    scaling = learn_scaling(numbers)
+    return State(columns, scaling, _points(scaling, numbers).astype(np.float16))
 
 
 def _numbers(columns: list[str], rows: Rows) -> np.ndarray:

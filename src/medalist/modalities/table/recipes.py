@@ -5,6 +5,7 @@ from typing import Any
 from medalist.competition.schema import Kind
 from medalist.metrics.task import total_width
 from medalist.modalities.table import sizes
+from medalist.modalities.table.sizes import table_recipe
 from medalist.training.recipe import LARGE_ROWS, Claim, Offer, Recipe, Situation
 
 TABLE_KINDS: tuple[Kind, ...] = ("number", "category", "datetime", "text", "colour")
@@ -66,40 +67,36 @@ def _for_many_classes(plan: list[Recipe], situation: Situation) -> list[Recipe]:
 def _for_numbers() -> list[Recipe]:
     """In order of what each adds to the blend of those before it, for its time."""
     return [
-        _recipe("lightgbm", BOOSTED, 1.3),
-        _recipe("linear", {}, 0.5),
-        _recipe("kernel", {}, 0.7),
-        _recipe("kernel-manhattan", {"shape": "manhattan", "width": 2.0}, 0.8),
-        _recipe("catboost-shallow", SHALLOW | {"formulas": 20}, 1.5),
-        _recipe("network", {}, 1.3),
-        _recipe("catboost", {"formulas": 20}, 1.6),
-        _recipe("lightgbm-extra", EXTRA_TREES | LEAN, 1.2),
-        _recipe("kernel-smooth", {"shape": "matern", "width": 1.5}, 0.6),
-        _recipe("network-waves", WAVES, 1.0),
-        _recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
-        _recipe("lightgbm-wide", EXTRA_TREES | CROSSED | {"leaves": 63}, spare=True),
-        _recipe("forest", FOREST, 0.5, spare=True),
+        table_recipe("lightgbm", BOOSTED, 1.3),
+        table_recipe("linear", {}, 0.5),
+        table_recipe("kernel", {}, 0.7),
+        table_recipe("kernel-manhattan", {"shape": "manhattan", "width": 2.0}, 0.8),
+        table_recipe("catboost-shallow", SHALLOW | {"formulas": 20}, 1.5),
+        table_recipe("network", {}, 1.3),
+        table_recipe("catboost", {"formulas": 20}, 1.6),
+        table_recipe("lightgbm-extra", EXTRA_TREES | LEAN, 1.2),
+        table_recipe("kernel-smooth", {"shape": "matern", "width": 1.5}, 0.6),
+        table_recipe("network-waves", WAVES, 1.0),
+        table_recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
+        table_recipe("lightgbm-wide", EXTRA_TREES | CROSSED | {"leaves": 63}, spare=True),
+        table_recipe("forest", FOREST, 0.5, spare=True),
     ]
 
 
 def _for_categories() -> list[Recipe]:
     """Crossed keys are most of what a table of categories has to give, and mostly noise beside many numbers."""
     return [
-        _recipe("lightgbm", BOOSTED | {"formulas": 0}, 0.6),
-        _recipe("linear", {"skip": ("aggregate", "count")}, 0.6),
-        _recipe("catboost", CROSSED, 2),
-        _recipe("lightgbm-extra", EXTRA_TREES | CROSSED, 1.6),
-        _recipe("catboost-shallow", SHALLOW, 1.2),
-        _recipe("network", CROSSED, 1.2),
-        _recipe("kernel", CROSSED, 0.7, spare=True),
-        _recipe("lightgbm-wide", EXTRA_TREES | LEAN | {"leaves": 63}, spare=True),
-        _recipe("forest", FOREST | CROSSED, 0.5, spare=True),
-        _recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
+        table_recipe("lightgbm", BOOSTED | {"formulas": 0}, 0.6),
+        table_recipe("linear", {"skip": ("aggregate", "count")}, 0.6),
+        table_recipe("catboost", CROSSED, 2),
+        table_recipe("lightgbm-extra", EXTRA_TREES | CROSSED, 1.6),
+        table_recipe("catboost-shallow", SHALLOW, 1.2),
+        table_recipe("network", CROSSED, 1.2),
+        table_recipe("kernel", CROSSED, 0.7, spare=True),
+        table_recipe("lightgbm-wide", EXTRA_TREES | LEAN | {"leaves": 63}, spare=True),
+        table_recipe("forest", FOREST | CROSSED, 0.5, spare=True),
+        table_recipe("lightgbm-deep", DEEP | {"follow_metric": False}, spare=True),
     ]
-
-
-def _recipe(name: str, settings: dict[str, Any], weight: float = 1, spare: bool = False) -> Recipe:
-    return Recipe(name, name.partition("-")[0], "table", settings, Claim(weight, spare))
 
 
 def _within_reach(plan: list[Recipe], situation: Situation, categorical: bool) -> list[Recipe]:

@@ -51,11 +51,18 @@ def for_many_rows(plan: list[Recipe], situation: Situation, affordable: float) -
     forest = structs.replace(by_name["forest"], settings=by_name["forest"].settings | lean | QUICK_FOREST)
     is_near_classes = bool(has_classes and near)
     own = [
-        _recipe("lightgbm", first, 1.0, spare=is_near_classes),
-        _recipe("lightgbm-leafy", leafy | lean | (BESIDE_NEIGHBOURS if is_near_classes else {}), 1.6, near),
+        table_recipe("lightgbm", first, 1.0, spare=is_near_classes),
+        table_recipe(
+            "lightgbm-leafy", leafy | lean | (BESIDE_NEIGHBOURS if is_near_classes else {}), 1.6, embeddings=near
+        ),
         *[forest.claiming(spare=False, weight=0.8)] * has_classes,
-        _recipe("network", by_name["network"].settings | (lean | {"ramps": 0} if is_near_classes else {}), 1.0, near),
-        _recipe("lightgbm-values", leafy | {"skip": ("cycle",), "values": True}, 1.2, spare=has_classes),
+        table_recipe(
+            "network",
+            by_name["network"].settings | (lean | {"ramps": 0} if is_near_classes else {}),
+            1.0,
+            embeddings=near,
+        ),
+        table_recipe("lightgbm-values", leafy | {"skip": ("cycle",), "values": True}, 1.2, spare=has_classes),
     ]
     names = {recipe.name for recipe in own}
     others = [
@@ -109,8 +116,8 @@ def _larger(recipe: Recipe, growth: int) -> dict[str, Any]:
     return {"trees": 150 * growth} if recipe.family == "forest" else {}
 
 
-def _recipe(
-    name: str, settings: dict[str, Any], weight: float, embeddings: tuple[str, ...] = (), spare: bool = False
+def table_recipe(
+    name: str, settings: dict[str, Any], weight: float = 1, spare: bool = False, embeddings: tuple[str, ...] = ()
 ) -> Recipe:
     return Recipe(name, name.partition("-")[0], "table", settings, Claim(weight, spare), embeddings=embeddings)
 

@@ -57,11 +57,11 @@ class Design(Struct, frozen=True):
         return self.finish(table, rows, self.measures(table, rows, means))
 
     def measures(
-        self, table: FeatureTable, rows: np.ndarray, means: np.ndarray, own_parts: np.ndarray | None = None
+        self, table: FeatureTable, rows: np.ndarray, means: np.ndarray, are_training: bool = False
     ) -> np.ndarray:
         columns = [table.numbers[rows][:, self.numbers], means]
         if self.neighbour_targets and table.neighbours:
-            columns.append(self.neighbour_targets.columns(table.neighbours, rows, own_parts is not None))
+            columns.append(self.neighbour_targets.columns(table.neighbours, rows, are_training))
         return np.hstack(columns)
 
     def finish(self, table: FeatureTable, rows: np.ndarray, measures: np.ndarray) -> np.ndarray:
@@ -109,7 +109,7 @@ def learn_design(
     design = Design(numbers, keys, means, coded, np.array(one_hot, np.int64).reshape(-1, 2))
     if table.neighbours:
         design = structs.replace(design, neighbour_targets=NeighbourTargets.of(known))
-    measures = design.measures(table, rows, encoded, known.parts)
+    measures = design.measures(table, rows, encoded, are_training=True)
     if reader == "smooth":
         drifting = [place for place, at in enumerate(numbers) if table.number_origins[at].name in table.drifting]
         design = structs.replace(design, scaling=learn_scaling(measures, tuple(drifting)))
